@@ -1,0 +1,44 @@
+PYTHON ?= python3
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+UV := .tools/$(SCRIPTS)/uv
+READY := .venv/.ready
+
+.PHONY: demo test lint format generate e2e bench stress
+
+demo: $(READY)  ## A whole turn, then undo and redo, with a scripted model
+	@$(BIN)/seek demo
+
+test: lint  ## Linters, types and the Python tests
+	$(BIN)/pytest -q -n auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: $(READY)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+generate: $(READY)  ## The schema, the reference page and the TypeScript types, from the method table
+	$(BIN)/python -m seek_rpc.rpc.generate
+
+e2e: $(READY)  ## The editors' linters and tests, in real Neovim and VS Code
+	$(MAKE) -C editors/nvim check
+	$(MAKE) -C editors/vscode check
+
+bench: $(READY)  ## Times each feature through the interface that users call
+	$(BIN)/python -m tests.bench
+
+stress: $(READY)  ## The long runs: fuzzing, random kills, full disks
+	$(BIN)/pytest -q -m slow --timeout 3600
+
+$(READY): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --quiet --locked --python $(PYTHON)
+	@touch $@
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/$(SCRIPTS)/python -m pip install --quiet uv

@@ -1,0 +1,1 @@
+"""The loop, the tool pipeline, permissions, the prompt and compaction."""

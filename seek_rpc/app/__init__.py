@@ -1,0 +1,1 @@
+"""The service that every front end calls, and the wiring beneath it."""

@@ -1,0 +1,1 @@
+"""The journal of changes, the store behind it, and undo."""

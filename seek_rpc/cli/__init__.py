@@ -1,0 +1,1 @@
+"""The command line: arguments, output for people and pipes, and the terminal chat."""

@@ -1,0 +1,93 @@
+"""Changes, diffs and checkpoints, as callers see them. Paths are relative to the session's folder."""
+
+from typing import Annotated, Literal
+
+from attrs import frozen
+
+from seek_rpc.core.items import ChangeKind
+
+RestoreScope = Literal["files", "conversation", "both"]
+
+
+@frozen
+class Origin:
+    """The tool call that a change comes from."""
+
+    turn: int
+    item_id: str
+    source: str
+
+
+@frozen
+class ChangedFile:
+    path: str
+    kind: ChangeKind
+
+
+@frozen
+class Change:
+    """What one tool call did to the files."""
+
+    id: str
+    turn: int
+    source: Annotated[str, "`edit`, `shell`, `mcp`, `job` or `adopt`."]
+    files: tuple[ChangedFile, ...]
+    undone: Literal["none", "partial", "all"]
+    uncertain: Annotated[bool | None, "True if someone else may have made it."] = None
+    item_id: str | None = None
+
+
+@frozen
+class Hunk:
+    id: Annotated[str, "Names it to `change/undo`."]
+    old_start: int
+    old_lines: int
+    new_start: int
+    new_lines: int
+    diff: Annotated[str, "Its lines, each behind `-` or `+`."]
+    undone: bool = False
+
+
+@frozen
+class FileDiff:
+    path: str
+    kind: ChangeKind
+    before: str | None = None
+    after: str | None = None
+    diff: Annotated[str, "The unified diff."] = ""
+    hunks: tuple[Hunk, ...] = ()
+    withheld: Annotated[Literal["binary", "secret", "too_large"] | None, "Why there is no text."] = None
+
+
+@frozen
+class Skipped:
+    path: str
+    reason: str
+
+
+@frozen
+class Checkpoint:
+    """The workspace as it was before a turn's first change."""
+
+    turn: int
+    label: str
+    created_at: str
+    coverage: Literal["full", "partial", "none"]
+    skipped: tuple[Skipped, ...] = ()
+    ref: Annotated[str | None, "The commit of the tracked files, in a repository."] = None
+
+
+@frozen
+class Reversal:
+    """What an undo, a redo or a restore did, or in a dry run would do."""
+
+    files: tuple[ChangedFile, ...]
+    left: Annotated[tuple[Skipped, ...] | None, "What it did not take back, and why."] = None
+    conversation: Annotated[bool | None, "True if the conversation moved too: fetch its items again."] = None
+
+
+@frozen
+class Pruned:
+    checkpoints: int
+    changes: int
+    bytes_freed: int

@@ -1,0 +1,70 @@
+"""What the agent needs of whoever runs it: an editor, a terminal or a program."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from attrs import frozen
+
+from seek_rpc.core.events import Event
+
+
+@frozen
+class ApprovalRequest:
+    session_id: str
+    turn: int
+    item_id: str
+    tool: str
+    summary: str
+    command: str | None = None
+    diff: str | None = None
+    always: Annotated[tuple[str, ...] | None, "What `allow_always` would allow from now on."] = None
+
+
+@frozen
+class Approval:
+    decision: Literal["allow", "allow_always", "deny"]
+    reason: Annotated[str | None, "Passed on to the model."] = None
+
+
+@frozen
+class Problem:
+    """An error that the editor shows in a file."""
+
+    line: int
+    message: str
+
+
+class Host:
+    """A front end's side of a turn. By default nobody listens, and nobody can be asked."""
+
+    def publish(self, event: Event) -> None:
+        """Called on the event loop, in order. Must not block."""
+
+    async def drain(self) -> None:
+        """Awaited between steps, so that a host that falls behind holds the turn back."""
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        return Approval("deny", "nobody is there to approve it")
+
+
+class Editor:
+    """The unsaved text in an editor, as a layer over the disk. By default there is none.
+
+    The blocking methods may wait for the editor, so call them from a worker thread.
+    """
+
+    def unsaved(self, path: Path) -> bytes | None:
+        """What saving the modified buffer for this real path would write."""
+        return None
+
+    def replace(self, path: Path, before: bytes, after: bytes) -> None:
+        """Edit a modified buffer through the editor. Raises SeekError("conflict") if it can't."""
+        raise NotImplementedError
+
+    def saves_since(self, moment: float) -> dict[Path, bytes]:
+        """What the user has saved since this `time.monotonic()`: the last bytes for each real path."""
+        return {}
+
+    async def problems(self, paths: Sequence[Path]) -> dict[Path, list[Problem]]:
+        return {}

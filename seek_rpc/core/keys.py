@@ -1,0 +1,62 @@
+"""Keeps provider keys out of everything that is stored, shown or sent."""
+
+from collections.abc import Mapping
+
+BLANK = "[key hidden]"
+SHORTEST_KEY = 8  # Local servers take placeholders such as "none": blanking those would garble text.
+
+
+class KnownKeys:
+    def __init__(self) -> None:
+        self._values: tuple[str, ...] = ()
+        self._variables: set[str] = set()
+
+    def add(self, value: str) -> None:
+        if len(value) >= SHORTEST_KEY:
+            # Longest first, as one key may hold another.
+            self._values = tuple(sorted({*self._values, value}, key=len, reverse=True))
+
+    def add_variable(self, name: str) -> None:
+        self._variables.add(name)
+
+    def blank(self, text: str) -> str:
+        for value in self._values:
+            text = text.replace(value, BLANK)
+        return text
+
+    def without_keys(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """An environment for a child process."""
+        return {
+            name: value
+            for name, value in environ.items()
+            if name not in self._variables and self.blank(value) == value
+        }
+
+    def unfinished_key(self, text: str) -> int:
+        """How many characters at the end of `text` could be the start of a key."""
+        longest = 0
+        for value in self._values:
+            start = text.find(value[0], max(0, len(text) - len(value) + 1))
+            while start >= 0 and not value.startswith(text[start:]):
+                start = text.find(value[0], start + 1)
+            if start >= 0:
+                longest = max(longest, len(text) - start)
+        return longest
+
+
+class BlankedStream:
+    """Blanks keys in text that comes in pieces, holding back what may be half of one."""
+
+    def __init__(self, keys: KnownKeys) -> None:
+        self._keys = keys
+        self._held = ""
+
+    def feed(self, piece: str) -> str:
+        text = self._keys.blank(self._held + piece)
+        safe = len(text) - self._keys.unfinished_key(text)
+        self._held = text[safe:]
+        return text[:safe]
+
+    def flush(self) -> str:
+        held, self._held = self._held, ""
+        return held

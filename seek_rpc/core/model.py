@@ -1,0 +1,83 @@
+"""What the agent needs of a model."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Protocol
+
+from attrs import frozen
+
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.messages import Assistant, Message, ToolSpec
+from seek_rpc.core.usage import Usage
+
+Effort = Literal["off", "low", "high", "max"]
+
+
+@frozen
+class Prices:
+    """US dollars for a million tokens."""
+
+    cache_hit: float
+    cache_miss: float
+    output: float
+
+
+@frozen
+class ModelInfo:
+    id: str
+    provider: str
+    context_window: int
+    reserved_output: Annotated[int, "The part of the window that a request keeps free for the reply."]
+    images: bool
+    has_key: Annotated[bool, "Whether a turn can start: a key is known, or the endpoint needs none."]
+    prices: Prices | None = None
+
+
+@frozen
+class ModelRequest:
+    system: str
+    tools: tuple[ToolSpec, ...]
+    messages: Sequence[Message]
+
+
+@frozen
+class Reply:
+    message: Assistant
+    finish_reason: str  # "length" means that the reply was cut off.
+    usage: Usage
+
+
+@frozen
+class Retry:
+    """An attempt failed, and what it streamed is void."""
+
+    attempt: int
+    max_attempts: int
+    reason: str
+    delay: float
+
+
+class ModelError(SeekError):
+    """A request that failed for good."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("model_error", message)
+
+
+class ContextOverflowError(ModelError):
+    """The conversation no longer fits the model's window."""
+
+
+class ReplyListener(Protocol):
+    def text(self, delta: str) -> None: ...
+    def reasoning(self, delta: str) -> None: ...
+    def retrying(self, retry: Retry) -> None: ...
+
+
+class Model(Protocol):
+    """One session's line to one model at one effort."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    async def reply(self, request: ModelRequest, listener: ReplyListener) -> Reply:
+        """Stream one whole reply, retrying what can be cured. Raises ModelError."""

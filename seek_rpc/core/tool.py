@@ -1,0 +1,103 @@
+"""What a tool is. The pipeline validates, prepares, approves, records and runs each call."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from attrs import frozen
+
+from seek_rpc.core import codec, schema
+from seek_rpc.core.items import Item
+from seek_rpc.core.messages import Image, ToolSpec
+
+Arguments = TypeVar("Arguments")
+
+
+@frozen
+class ReadPath:
+    path: Path  # Absolute; links may be unresolved.
+
+
+@frozen
+class WritePath:
+    path: Path
+
+
+@frozen
+class RunCommand:
+    command: str
+    read_only: bool
+    rules: tuple[str, ...]  # The `allow_always` rules that together cover it.
+    names_secret: bool = False  # Its output is then kept out of the log.
+    sandboxable: bool = False
+
+
+@frozen
+class CallServer:
+    """A call to an MCP server, which may do anything."""
+
+    tool: str
+
+
+Need = ReadPath | WritePath | RunCommand | CallServer | None
+
+
+@frozen
+class Done:
+    text: str  # For the model.
+    item: Item | None = None  # For the screen, if the action showed an item of its own.
+    images: tuple[Image, ...] = ()
+    polling: bool = False  # Repeating this call is waiting, not looping.
+
+
+@frozen
+class Failed:
+    """An expected failure, with its remedy."""
+
+    text: str
+    item: Item | None = None
+
+
+Outcome = Done | Failed
+
+
+@frozen
+class Run:
+    """What an approved action is given."""
+
+    progress: Callable[[str], None]  # Live output for the screen. Call it on the event loop.
+    sandboxed: bool = False
+
+
+@frozen
+class Action:
+    """A call made ready. What the user approves is exactly what `run` does."""
+
+    summary: str
+    run: Callable[[Run], Awaitable[Outcome]]
+    item: Item | None = None  # Shown in place of a plain `tool_call`; the pipeline fills in id and status.
+
+
+class Tool(ABC, Generic[Arguments]):
+    """Subclasses name an attrs class as `arguments`; its annotations give the schema."""
+
+    name: str
+    description: str
+    arguments: ClassVar[type[Any]]
+
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, schema.inline(self.arguments))
+
+    def parse(self, raw: dict[str, Any]) -> Arguments:
+        """Raises SeekError("invalid"), naming the field."""
+        parsed: Arguments = codec.parse(raw, self.arguments)
+        return parsed
+
+    def need(self, arguments: Arguments) -> Need:
+        """The permission that this call takes. Reads no file's content."""
+        return None
+
+    @abstractmethod
+    async def prepare(self, arguments: Arguments) -> Action | Failed:
+        """Work out what the call would do, and change nothing."""

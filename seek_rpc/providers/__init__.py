@@ -1,0 +1,1 @@
+"""Chat completions on httpx, and the table of models."""

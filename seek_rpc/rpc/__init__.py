@@ -1,0 +1,1 @@
+"""The JSON-RPC server: framing, the method tables, and the host's buffers."""

@@ -1,0 +1,1 @@
+"""The session log, its projections, the index and project memory."""

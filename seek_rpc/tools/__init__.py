@@ -1,0 +1,1 @@
+"""The model's tools, one a file."""

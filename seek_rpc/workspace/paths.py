@@ -1,0 +1,65 @@
+"""Where a path lies, and so who may touch it."""
+
+import fnmatch
+import os
+import re
+from pathlib import Path, PurePath
+from typing import Literal
+
+from attrs import frozen
+
+Zone = Literal["inside", "outside", "protected", "secret"]
+
+# What is written here gets run by git, seek or the editor, outside any approval.
+PROTECTED_FOLDERS = (".git", ".seek", ".vscode")
+SECRET_NAMES = (
+    *(".env", ".env.*", "*.env", ".envrc"),
+    *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks"),
+    *("credentials.json", "secrets.json", "secrets.yaml", "secrets.yml", "secrets.toml"),
+)
+SECRET_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube")
+TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
+
+_secret_name = re.compile("|".join(map(fnmatch.translate, SECRET_NAMES))).match
+
+
+def is_secret(path: PurePath | str) -> bool:
+    """Judged by name, in any letter case, since common file systems ignore case."""
+    *folders, name = os.fspath(path).lower().replace(os.sep, "/").split("/")
+    named = _secret_name(name) is not None and not name.endswith(TEMPLATE_ENDINGS)
+    return named or name in SECRET_FOLDERS or any(folder in SECRET_FOLDERS for folder in folders)
+
+
+def real(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))
+
+
+@frozen
+class Workspace:
+    """The folders that a session works in. All three fields are real paths."""
+
+    root: Path
+    home: Path  # seek's own folder, which may lie inside the root.
+    extra_dirs: tuple[Path, ...] = ()
+
+    def locate(self, path: str) -> Path:
+        """A path as a user or a model wrote it, made absolute. Links are left as they are."""
+        return self.root / os.path.expanduser(path)
+
+    def zone(self, path: Path) -> Zone:
+        """A link is judged by its own name and by where it leads."""
+        target = real(path)
+        if is_secret(path.name) or is_secret(target):
+            return "secret"
+        top = next((top for top in (self.root, *self.extra_dirs) if target.is_relative_to(top)), None)
+        if top is None or (target.is_relative_to(self.home) and not top.is_relative_to(self.home)):
+            return "outside"
+        parts = target.relative_to(top).parts
+        if path.is_relative_to(top):
+            parts += path.relative_to(top).parts
+        return "protected" if any(part.lower() in PROTECTED_FOLDERS for part in parts) else "inside"
+
+    def name(self, path: Path) -> str:
+        """How the protocol spells a path: relative to the root with `/`, or else absolute."""
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
