@@ -1,0 +1,82 @@
+"""Locks between processes, held by the operating system so that a kill leaves none behind."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _acquire(descriptor: int) -> bool:
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except PermissionError:
+            return False
+        return True
+
+    def _release(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    # flock belongs to the open file, not to the process, so it excludes our own threads too.
+    def _acquire(descriptor: int) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def _release(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
+class Lock:
+    """A held lock."""
+
+    def __init__(self, path: Path | str, descriptor: int) -> None:
+        self._path = path
+        self._descriptor: int | None = descriptor
+
+    def release(self, remove: bool = False) -> None:
+        """May be called twice. `remove` also deletes the sidecar file."""
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is None:
+            return
+        if remove and sys.platform != "win32":
+            with suppress(OSError):
+                os.unlink(self._path)
+        _release(descriptor)  # Closing is not enough: a child between fork and exec shares the file.
+        os.close(descriptor)
+        if remove and sys.platform == "win32":
+            with suppress(OSError):  # Fails, as it should, if the next holder has it open.
+                os.unlink(self._path)
+
+
+def try_lock(path: Path | str) -> Lock | None:
+    """Lock a sidecar file, made if need be in a folder that exists. None if someone holds it."""
+    while True:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            if not _acquire(descriptor):
+                os.close(descriptor)
+                return None
+            # The last holder may have removed the file between our opening and our locking it.
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+                    return Lock(path, descriptor)
+        except OSError:
+            os.close(descriptor)
+            raise
+        os.close(descriptor)
+
+
+def wait_for_lock(path: Path | str, seconds: float) -> Lock | None:
+    deadline, pause = time.monotonic() + seconds, 0.0002
+    while (lock := try_lock(path)) is None and time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(pause * 2, 0.02)
+    return lock
