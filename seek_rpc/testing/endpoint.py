@@ -1,0 +1,210 @@
+"""A chat-completions server that plays a script, and refuses what the real services refuse."""
+
+import threading
+from collections import deque
+from typing import Any, Self
+
+from attrs import evolve
+
+from seek_rpc.testing import metering
+from seek_rpc.testing.profiles import PROFILES, Profile, profile_for
+from seek_rpc.testing.provider_rules import first_refusal
+from seek_rpc.testing.rules import read_body
+from seek_rpc.testing.script import (
+    Cut,
+    Fail,
+    HangUp,
+    LateError,
+    Replay,
+    Request,
+    Say,
+    Stall,
+    Step,
+    Streamed,
+    Trouble,
+    settle,
+)
+from seek_rpc.testing.streams import DONE, Rendering
+from seek_rpc.testing.wire import Exchange, Server
+
+UNLIMITED = 1 << 40
+
+
+class ScriptedEndpoint:
+    """Listens on loopback from its creation until `close`, or the end of its `with` block.
+
+    Without a `provider`, each request is judged and answered as its model's provider would.
+    """
+
+    def __init__(
+        self,
+        provider: str | None = None,
+        *,
+        api_key: str | None = None,
+        context_window: int | None = None,
+        default: Step | None = None,
+    ) -> None:
+        if provider is not None and provider not in PROFILES:
+            raise ValueError(f"No profile is called {provider!r}. Choose from {', '.join(PROFILES)}.")
+        self.api_key = api_key
+        self.context_window = context_window
+        self.default = default
+        self.requests: list[Request] = []
+        self.refusals: list[str] = []  # The client's faults, not those that the test asked for.
+        self._profile = PROFILES[provider] if provider else None
+        self._steps: deque[Step] = deque()
+        self._cache = metering.PrefixCache()
+        self._arrival = threading.Condition()
+        self._server = Server(self._answer)
+        self.url = f"http://127.0.0.1:{self._server.port}/v1"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._server.stop()
+
+    def script(self, *steps: Step) -> None:
+        """Queue an answer for each coming request. A refused request uses none up."""
+        self._steps.extend(steps)
+
+    @property
+    def remaining(self) -> int:
+        return len(self._steps)
+
+    @property
+    def connections(self) -> int:
+        """How many were ever opened."""
+        return len(self._server.accepted)
+
+    def drop_connections(self) -> None:
+        self._server.drop_connections()
+
+    def config(self) -> dict[str, Any]:
+        """Settings for `config.json` that send every built-in model here."""
+        return {"providers": {name: {"base_url": self.url} for name in ("deepseek", "kimi", "glm")}}
+
+    def wait_for_requests(self, count: int, timeout: float = 30) -> list[Request]:
+        with self._arrival:
+            if not self._arrival.wait_for(lambda: len(self.requests) >= count, timeout):
+                raise TimeoutError(f"{len(self.requests)} of {count} requests came in {timeout} s")
+            return list(self.requests)
+
+    def _answer(self, request: Request, exchange: Exchange) -> None:
+        # Requests take their steps in the order in which they are listed.
+        with self._arrival:
+            rejection = self._read(request)
+            profile = self._profile or profile_for(str(request.json.get("model")))
+            rejection = rejection or self._judge(request, profile)
+            prompt = b"" if rejection else metering.prompt_of(request.json)
+            step = rejection or self._overflow(request, profile, prompt) or self._next_step(profile)
+            self.requests.append(request)
+            self._arrival.notify_all()
+        try:
+            answer = settle(step, request)
+        except Exception as error:
+            answer = self._refuse(profile, f"The script raised {error!r}")
+        match answer:
+            case HangUp():
+                exchange.hang_up()
+            case Replay():
+                exchange.replay(answer)
+            case Fail(trouble, retry_after):
+                headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
+                exchange.replay(evolve(self._trouble(trouble, request, profile, prompt), headers=headers))
+            case _:
+                self._reply(answer, request, profile, prompt, exchange)
+
+    def _read(self, request: Request) -> Replay | None:
+        try:
+            request.json = read_body(request.body)
+        except (ValueError, RecursionError) as error:
+            self.refusals.append(f"Failed to parse the request body as JSON: {error}")
+            return Replay(self.refusals[-1].encode(), 400, "text/plain")
+        return None
+
+    def _judge(self, request: Request, profile: Profile) -> Replay | None:
+        model = request.json.get("model")
+        if not request.path.partition("?")[0].endswith("/chat/completions"):
+            return self._refuse(profile, f"Nothing is served at {request.path}", 404)
+        if self.api_key and request.headers.get("authorization") != f"Bearer {self.api_key}":
+            return self._trouble("bad_key", request, profile)
+        if not isinstance(model, str) or (profile.models and model not in profile.models):
+            self.refusals.append(f"Unknown model {model!r}")
+            return self._trouble("unknown_model", request, profile)
+        refusal = first_refusal(request.json, len(request.body), profile)
+        return self._refuse(profile, refusal.message, refusal.status, refusal.code) if refusal else None
+
+    def _refuse(self, profile: Profile, reason: str, status: int = 400, code: str | None = None) -> Replay:
+        self.refusals.append(reason)
+        return profile.error(status, code, reason)
+
+    def _overflow(self, request: Request, profile: Profile, prompt: bytes) -> Fail | None:
+        sizes = self._sizes(request, profile, prompt)
+        # A test's own small window bounds the prompt alone; a real one holds the output cap too.
+        needed = sizes["prompt" if self.context_window else "total"]
+        silent = profile.name == "ollama"  # It drops older messages instead.
+        return Fail("overflow") if needed > sizes["window"] and not silent else None
+
+    def _sizes(self, request: Request, profile: Profile, prompt: bytes) -> dict[str, int]:
+        served = profile.models.get(str(request.json.get("model")))
+        window = self.context_window or (served.window if served else UNLIMITED)
+        cap = request.json.get("max_completion_tokens") or request.json.get("max_tokens")
+        cap = cap if isinstance(cap, int) else 0
+        used = metering.tokens(prompt)
+        return {"window": window, "prompt": used, "cap": cap, "total": used + cap}
+
+    def _trouble(self, trouble: Trouble, request: Request, profile: Profile, prompt: bytes = b"") -> Replay:
+        names = {"model": request.json.get("model"), "key": request.headers.get("authorization", "")[-4:]}
+        return profile.trouble(trouble, names | self._sizes(request, profile, prompt))
+
+    def _next_step(self, profile: Profile) -> Step:
+        if self._steps:
+            return self._steps.popleft()
+        if self.default is not None:
+            return self.default
+        return profile.error(400, None, f"The script has no reply for request {len(self.requests) + 1}.")
+
+    def _reply(
+        self, answer: Streamed, request: Request, profile: Profile, prompt: bytes, exchange: Exchange
+    ) -> None:
+        say = answer if isinstance(answer, Say) else answer.reply
+        sizes = self._sizes(request, profile, prompt)
+        counts = {
+            "prompt_tokens": min(sizes["prompt"], sizes["window"]),
+            "cache_hit_tokens": self._cache.hit_tokens(request.json, prompt, profile.cache_block),
+            **metering.output_of(say),
+            **(say.usage or {}),
+        }
+        rendering = Rendering(say, request.json, profile, counts)
+        if request.json.get("stream"):
+            _stream(answer, say, rendering, profile, exchange)
+        else:
+            exchange.replay(Replay(rendering.unstreamed(), content_type="application/json"))
+
+
+def _stream(answer: Streamed, say: Say, rendering: Rendering, profile: Profile, exchange: Exchange) -> None:
+    pace = (say.delay, say.split_bytes)
+    exchange.begin(Replay(b""))
+    exchange.send(rendering.words(), *pace)
+    if say.hold:
+        exchange.wait(until=say.hold)
+    exchange.send(rendering.calls(), *pace)
+    match answer:
+        case Stall(keep_alive_every=interval):
+            while True:  # Until the client hangs up, which raises.
+                exchange.wait(seconds=interval)
+                exchange.send([profile.keep_alive])
+        case LateError():
+            exchange.send([rendering.late_error(answer)], *pace)
+        case Cut(before="done"):
+            exchange.send(rendering.finish(), *pace)
+        case Say():
+            exchange.send([*rendering.finish(), DONE], *pace)
+    if isinstance(answer, Cut) and answer.abrupt:
+        exchange.hang_up()
+    else:
+        exchange.end()

@@ -1,0 +1,174 @@
+"""What every profile refuses in a conversation, in the provider's words where they are known."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from attrs import frozen
+
+from seek_rpc.testing.profiles import Profile
+
+Json = dict[str, Any]
+ROLES = ("system", "user", "assistant", "tool")
+UNANSWERED = (
+    "An assistant message with 'tool_calls' must be followed by tool messages responding to each "
+    "'tool_call_id'. "
+)
+UNDECODABLE = "Failed to deserialize the JSON body into the target type: "
+
+
+@frozen
+class Refusal:
+    message: str
+    status: int = 400
+    code: str | None = None
+
+
+def house(message: str) -> Refusal:
+    """A rule of ours, where the real service is lenient or its answer is unknown."""
+    return Refusal(f"House rule, not the provider's: {message}")
+
+
+Refusals = Iterator[Refusal]
+
+
+def read_body(body: bytes) -> Json:
+    """Raises ValueError for all but a JSON object of valid Unicode."""
+    parsed = _strict_json(body.decode())
+    if not isinstance(parsed, dict):
+        raise ValueError("the body is not an object")
+    return parsed
+
+
+def _strict_json(text: str) -> Any:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not JSON")
+
+    parsed = json.loads(text, parse_constant=refuse)
+    if "\\ud" in text or "\\uD" in text:
+        json.dumps(parsed, ensure_ascii=False).encode()  # Raises on a lone surrogate.
+    return parsed
+
+
+def calls_of(message: Json) -> list[Json]:
+    return message.get("tool_calls") or []
+
+
+def parts_of(message: Json) -> list[Json]:
+    content = message.get("content")
+    return content if isinstance(content, list) else []
+
+
+def images_of(message: Json) -> list[str]:
+    return [part["image_url"]["url"] for part in parts_of(message) if part["type"] == "image_url"]
+
+
+def functions_of(body: Json) -> list[Json]:
+    return [tool["function"] for tool in body.get("tools") or ()]
+
+
+def shared_rules(body: Json, profile: Profile) -> Refusals:
+    if not body.get("messages"):
+        yield Refusal("Empty input messages", code="1213" if profile.name == "glm" else None)
+    for rule in (_shapes, _pairing, _calls, _tools, _images):
+        yield from rule(body, profile)
+    if "stream_options" in body and not body.get("stream") and profile.name != "glm":
+        yield Refusal("stream_options should be set along with stream = true")
+
+
+def _shapes(body: Json, profile: Profile) -> Refusals:
+    def malformed(what: str) -> Refusal:
+        return Refusal(UNDECODABLE + what, 422) if profile.name == "deepseek" else Refusal(what)
+
+    roles = (*ROLES, "latest_reminder") if profile.name == "deepseek" else ROLES
+    for index, message in enumerate(body["messages"]):
+        role, content = message.get("role"), message.get("content")
+        if role not in roles:
+            yield malformed(f"messages[{index}].role: unknown variant `{role}`")
+        if not isinstance(content, str | list) and (content is not None or role != "assistant"):
+            yield malformed(f"messages[{index}].content: expected a string or a list")
+        if role == "tool" and "tool_call_id" not in message:
+            yield malformed(f"messages[{index}]: missing field `tool_call_id`")
+        if any(call.get("type") != "function" for call in calls_of(message)):
+            yield malformed(f"messages[{index}]: missing field `type`")
+        if message.get("tool_calls") == []:
+            yield house(f"messages[{index}].tool_calls is an empty list")
+        if role in ("assistant", "user") and not content and not calls_of(message):
+            empty = f"the message at position {index} with role '{role}' must not be empty"
+            yield Refusal(empty) if profile.name == "kimi" else house(empty)
+
+
+def _pairing(body: Json, profile: Profile) -> Refusals:
+    kimi = profile.name == "kimi"
+    pending: list[str] = []
+    for message in [*body["messages"], {"role": "end"}]:
+        if message["role"] != "tool":
+            if pending:
+                yield Refusal(UNANSWERED + "(insufficient tool messages following tool_calls message)")
+            pending = [call["id"] for call in calls_of(message)]
+        elif message["tool_call_id"] in pending:
+            pending.remove(message["tool_call_id"])
+        elif kimi:
+            yield Refusal("Invalid request: tool_call_id  is not found")
+        elif pending:
+            missing = f"The following tool_call_ids did not have response messages: {pending[0]}"
+            yield Refusal(UNANSWERED + missing)
+        else:
+            yield Refusal(
+                "Messages with role 'tool' must be a response to a preceding message with 'tool_calls'"
+            )
+
+
+def _calls(body: Json, profile: Profile) -> Refusals:
+    seen: set[str] = set()
+    for call in (call for message in body["messages"] for call in calls_of(message)):
+        if not call["id"]:
+            yield house("a tool call has no id")
+        if call["id"] in seen:
+            repeated = f"Invalid request: tool call id {call['id']} is duplicated"
+            yield Refusal(repeated) if profile.name == "kimi" else house(repeated)
+        seen.add(call["id"])
+        if not _is_name(call["function"]["name"], profile):
+            yield house(f"a replayed call has the name {call['function']['name']!r}")
+        if not _is_object(call["function"]["arguments"]):
+            yield {
+                "llama.cpp": Refusal("Failed to parse tool call arguments as JSON", 500, "server_error"),
+                "ollama": Refusal("invalid tool call arguments"),
+            }.get(profile.name, house(f"the arguments of {call['id']} are not a JSON object"))
+
+
+def _is_object(arguments: str) -> bool:
+    try:
+        return isinstance(_strict_json(arguments), dict)
+    except ValueError:
+        return False
+
+
+def _is_name(name: str, profile: Profile) -> bool:
+    patterns = {"deepseek": r"[\w-]{1,128}", "kimi": r"[A-Za-z_][\w-]{0,127}"}
+    return bool(re.fullmatch(patterns.get(profile.name, r"[\w-]{1,64}"), name, re.ASCII))
+
+
+def _tools(body: Json, profile: Profile) -> Refusals:
+    if body.get("tools") == []:
+        yield house("`tools` is an empty list")
+    names = [function["name"] for function in functions_of(body)]
+    if len(set(names)) < len(names):
+        yield Refusal("Tool names must be unique.")
+    for function in functions_of(body):
+        if not _is_name(function["name"], profile):
+            yield Refusal(f"Invalid function name: {function['name']!r}")
+        if function.get("parameters", {"type": "object"}).get("type") != "object":
+            yield house(f"the parameters of {function['name']} are not of type object")
+
+
+def _images(body: Json, profile: Profile) -> Refusals:
+    served = profile.models.get(body["model"])
+    for message in filter(images_of, body["messages"]):
+        if message["role"] != "user":
+            misplaced = f"an image is not allowed in a {message['role']} message"
+            known = profile.name == "deepseek" and message["role"] != "tool"
+            yield Refusal(misplaced) if known else house(misplaced)
+        if served and not served.images:
+            yield house(f"{body['model']} can't see images")
