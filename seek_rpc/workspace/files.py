@@ -13,12 +13,14 @@ from seek_rpc.system.ownership import inherit
 from seek_rpc.workspace.paths import real
 from seek_rpc.workspace.text import UTF8, marked_encoding
 
+# Without blocking, in case a file has just been swapped for a pipe.
+READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
 
 def open_regular(path: Path | str) -> BinaryIO:
     """Open for reading. Raises OSError for a folder, and for a pipe or a device, which could block."""
     _require_regular(path, os.stat(path))
-    # Without blocking, in case it has just been swapped for a pipe.
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0)))
+    return open(path, "rb", opener=lambda name, _: os.open(name, READ_FLAGS))
 
 
 def _require_regular(path: Path | str, status: os.stat_result) -> None:

@@ -2,17 +2,21 @@
 
 import codecs
 import re
+from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
 from seek_rpc.core.errors import SeekError
 
+CHUNK = 262_144  # How much of a file is handled at once, where it is streamed.
 SNIFFED_BYTES = 8192
 GUESSED_BYTES = 32_768
+LONGEST_LINE = 16_000_000  # Reading and searching pass over the rest of a longer one.
 # The encodings that source files are found in. Among equally good guesses the first wins.
-LEGACY_ENCODINGS = (
-    *("cp1252", "gbk", "cp932", "euc_jp", "cp949", "big5", "gb18030"),
-    *("cp1251", "cp1250", "koi8_r", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+LATIN_ENCODINGS = ("cp1252", "cp1250", "cp1254")
+OTHER_ENCODINGS = (
+    *("gbk", "cp932", "euc_jp", "cp949", "big5", "gb18030"),
+    *("cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"),
 )
 
 
@@ -88,6 +92,11 @@ def detect(data: bytes) -> Encoding | None:
     return UTF8
 
 
+def detect_start(chunk: bytes) -> Encoding | None:
+    """The same from a file's first chunk, which may end in the middle of a character."""
+    return detect(chunk if len(chunk) < CHUNK else chunk[: chunk.rfind(b"\n") + 1] or chunk)
+
+
 def _guess(data: bytes) -> Encoding:
     from charset_normalizer import from_bytes
 
@@ -97,16 +106,47 @@ def _guess(data: bytes) -> Encoding:
         evidence += run[0] + b"\n"
         if len(evidence) > GUESSED_BYTES:
             break
-    best = from_bytes(evidence, cp_isolation=list(LEGACY_ENCODINGS), preemptive_behaviour=False).best()
-    if best is None:
-        return Encoding("cp1252")
-    return Encoding(min(best.could_be_from_charset, key=LEGACY_ENCODINGS.index))
+    as_utf8 = evidence.decode(errors="replace")
+    if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) >= 4 * as_utf8.count("\ufffd"):
+        return UTF8  # With a stray byte or two.
+    # Latin scripts have their high bytes one by one, and the others in runs.
+    latin = len(re.findall(rb"[\x80-\xff]{3}", evidence)) * 4 < len(re.findall(rb"[\x80-\xff]+", evidence))
+    candidates = LATIN_ENCODINGS + OTHER_ENCODINGS if latin else OTHER_ENCODINGS
+    ranked = [
+        (round(guess.chaos, 1), -round(guess.coherence * (len(evidence) > 200), 1), candidates.index(name))
+        for guess in from_bytes(evidence, cp_isolation=list(candidates), preemptive_behaviour=False)
+        for name in guess.could_be_from_charset
+    ]
+    return Encoding(candidates[min(ranked)[-1] if ranked else 0])
 
 
 def decode(data: bytes) -> str | None:
     """A file's text, without its mark and with its own line endings. None if it is binary."""
     encoding = detect(data)
     return encoding.decode(data) if encoding else None
+
+
+def line_blocks(chunks: Iterable[bytes], encoding: Encoding) -> Iterator[str]:
+    """A file's text in blocks of whole lines, each ending in `\\n`. Memory stays flat, whatever the file."""
+    decoder = codecs.getincrementaldecoder(encoding.name)(encoding.errors)
+    unfinished, ending = "", ""
+    for chunk in chunks:
+        text = decoder.decode(chunk if ending else chunk.removeprefix(encoding.bom))
+        ending = ending or ("\r" if "\r" in text and "\n" not in text else "\n")
+        whole, found, rest = text.rpartition(ending)
+        if found:
+            block = f"{unfinished}{whole}{ending}"
+            yield block.replace("\r\n", "\n").replace(ending, "\n") if "\r" in block else block
+            unfinished = rest
+        elif len(unfinished) < LONGEST_LINE:
+            unfinished += rest
+    if unfinished := unfinished + decoder.decode(b"", final=True):
+        yield unfinished + "\n"
+
+
+def displayable(text: str) -> str:
+    """With U+FFFD for each byte that could not be decoded."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def line_ending(text: str) -> str:

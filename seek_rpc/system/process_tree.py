@@ -1,0 +1,191 @@
+"""Finds and ends all that a command started, also what left its session or lost its parent."""
+
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+MARK_VARIABLE = "SEEK_COMMAND"  # Inherited by every descendant, so it tells whose an orphan is.
+GRACE_SECONDS = 1.0
+OUR_MARK = os.urandom(8).hex()
+_serials = itertools.count(1)
+
+
+def new_mark() -> str:
+    return f"{OUR_MARK}-{next(_serials)}."
+
+
+class _Process(NamedTuple):
+    pid: int
+    parent: int
+    session: int
+    born: float  # Tells it from a later process with the same id.
+
+
+if sys.platform == "linux":
+
+    def _read(path: str) -> bytes:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+
+    def _living(pids: Iterable[int] | None = None) -> Iterator[_Process]:
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))) if pids is None else pids:
+            with suppress(OSError, IndexError):
+                fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+                if fields[0] not in b"ZX":
+                    yield _Process(pid, int(fields[1]), int(fields[3]), int(fields[19]))
+
+    def _carries(pid: int, mark: str, pipe: int) -> bool:
+        with suppress(OSError):
+            marked = mark.encode() in _read(f"/proc/{pid}/environ")
+            return marked or os.readlink(f"/proc/{pid}/fd/1") == f"pipe:[{pipe}]"
+        return False
+
+    def _now() -> float:
+        return time.clock_gettime(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK") - 100
+
+    def _may_have_survivors(leader: int, age: float) -> bool:
+        # Ids are handed out in order, so a short command's descendants have the next few.
+        with suppress(OSError):
+            newest = int(_read("/proc/loadavg").split()[-1])
+            if age < 1 and 0 <= newest - leader < 64:
+                return any(_living(range(leader + 1, newest + 1)))
+        return True
+
+else:
+
+    def _living(pids: Iterable[int] | None = None) -> Iterator[_Process]:
+        import psutil
+
+        for pid in psutil.pids() if pids is None else pids:
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    session = pid if sys.platform == "win32" else os.getsid(pid)
+                    yield _Process(pid, process.ppid(), session, process.create_time())
+
+    def _carries(pid: int, mark: str, pipe: int) -> bool:
+        import psutil
+
+        with suppress(psutil.Error, OSError):
+            return mark in psutil.Process(pid).environ().get(MARK_VARIABLE, "")
+        return False
+
+    def _now() -> float:
+        return time.time() - 1
+
+    def _may_have_survivors(leader: int, age: float) -> bool:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(leader, 0)
+                return True
+        return age > 1  # Listing every process costs more here than a short command does.
+
+
+class ProcessTree:
+    """A session leader that has just started with `mark` in its environment, and its descendants."""
+
+    def __init__(self, leader: int, mark: str, output_pipe: int) -> None:
+        self._leader: int | None = leader
+        self._mark = mark
+        self._pipe = output_pipe
+        self._born = _now()
+        self._started = time.monotonic()
+        self._known: dict[int, float] = {}
+
+    def may_have_survivors(self) -> bool:
+        """A check that is quick enough for the event loop, once the leader has exited."""
+        return self._leader is None or _may_have_survivors(self._leader, time.monotonic() - self._started)
+
+    def alive(self) -> bool:
+        """Blocks."""
+        known = self._known
+        return any(known[process.pid] == process.born for process in _living(known)) or bool(self._members())
+
+    def end(self) -> None:
+        """Ask, then insist. Blocks for up to twice the grace."""
+        self._signal(signal.SIGTERM)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self.alive() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        # Until none is left, as one may fork between our looking and our killing.
+        force = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
+        while self._signal(force) and time.monotonic() < deadline + GRACE_SECONDS:
+            time.sleep(0.005)
+
+    def _signal(self, number: int) -> bool:
+        members = self._members()
+        if sys.platform != "win32" and self._leader is not None:
+            with suppress(OSError):
+                os.killpg(self._leader, number)
+        for pid in members:
+            with suppress(OSError):
+                if sys.platform == "win32" or os.getpgid(pid) != self._leader:
+                    os.kill(pid, number)
+        return bool(members)
+
+    def _members(self) -> dict[int, float]:
+        young = [process for process in _living() if process.born >= self._born]
+        if not any(process.session == self._leader for process in young):
+            self._leader = None  # Its id is free now, and may go to a stranger.
+        members = {
+            process.pid: process.born
+            for process in young
+            if process.session == self._leader
+            or self._known.get(process.pid) == process.born
+            or _carries(process.pid, self._mark, self._pipe)
+        }
+        while children := {p.pid: p.born for p in young if p.parent in members and p.pid not in members}:
+            members |= children
+        self._known = members
+        return members
+
+
+# Reads the live process groups, a line at each change. Its input ends when seek does, however it dies.
+_WATCHDOG = """
+while read -r line; do groups=$line; done
+[ -n "$groups" ] || exit 0
+for group in $groups; do kill -s KILL -- "-$group"; done
+for file in $(grep -lsF -e "$1" /proc/[0-9]*/environ); do file=${file%/*}; kill -s KILL "${file##*/}"; done
+"""
+
+
+class Watchdog:
+    """One small shell that ends our commands if we are killed before we can."""
+
+    def __init__(self) -> None:
+        self._groups: set[int] = set()
+        self._shell: subprocess.Popen[bytes] | None = None
+
+    def watch(self, group: int) -> None:
+        self._groups.add(group)
+        self._report()
+
+    def forget(self, group: int) -> None:
+        self._groups.discard(group)
+        self._report()
+
+    def _report(self) -> None:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                if self._shell is None or self._shell.poll() is not None:
+                    self._shell = subprocess.Popen(
+                        ["/bin/sh", "-c", _WATCHDOG, "seek-watchdog", OUR_MARK],
+                        stdin=subprocess.PIPE,
+                        stdout=subprocess.DEVNULL,
+                        stderr=subprocess.DEVNULL,
+                        cwd="/",
+                        env={"PATH": os.defpath},
+                        start_new_session=True,
+                    )
+                assert self._shell.stdin is not None
+                line = " ".join(map(str, self._groups)) + "\n"
+                os.write(self._shell.stdin.fileno(), line.encode())
+
+
+watchdog = Watchdog()

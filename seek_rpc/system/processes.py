@@ -1,0 +1,141 @@
+"""Runs a command with no input and no terminal, and hears its output on the event loop."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from seek_rpc.system.process_tree import MARK_VARIABLE, ProcessTree, new_mark, watchdog
+
+CHUNK = 65_536
+LONGEST_ARGUMENTS = 30_000 if sys.platform == "win32" else 120_000  # In bytes, all together.
+NO_WINDOW = subprocess.CREATE_NO_WINDOW if sys.platform == "win32" else 0
+
+
+def argument(text: str) -> str:
+    """Text in the form in which a child gets it as UTF-8, whatever our locale."""
+    return text if sys.platform == "win32" else os.fsdecode(text.encode(errors="surrogateescape"))
+
+
+class Command:
+    """A started process, with stdout and stderr as one stream. Must be closed.
+
+    asyncio's own subprocesses take a thread each, and don't finish while a grandchild holds the pipe.
+    """
+
+    def __init__(
+        self, argv: Sequence[str], cwd: Path, environ: Mapping[str, str], on_output: Callable[[bytes], None]
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._on_output = on_output
+        self._closed = False
+        self.pause = 0.0  # Seconds between reads, which slows an endless printer down.
+        self.exited: asyncio.Future[int] = self._loop.create_future()
+        self.output_ended: asyncio.Future[None] = self._loop.create_future()
+        mark = new_mark()
+        self._pipe, child_end = os.pipe()
+        try:
+            # With no `preexec_fn` this is a vfork, whose cost does not grow with our memory.
+            self._process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=child_end,
+                stderr=child_end,
+                cwd=cwd,
+                env={**environ, MARK_VARIABLE: environ.get(MARK_VARIABLE, "") + mark},
+                start_new_session=True,  # So there is no terminal to open.
+                creationflags=NO_WINDOW,
+            )
+        except BaseException:
+            os.close(self._pipe)
+            raise
+        finally:
+            os.close(child_end)
+        self.tree = ProcessTree(self._process.pid, mark, os.fstat(self._pipe).st_ino)
+        watchdog.watch(self._process.pid)
+        self._watch_exit()
+        if sys.platform == "win32":
+            threading.Thread(target=self._read_in_thread, daemon=True).start()
+        else:
+            os.set_blocking(self._pipe, False)
+            self._listen()
+
+    async def has_survivors(self) -> bool:
+        """Whether anything that it started still runs, now that it has exited."""
+        if self.output_ended.done() and not self.tree.may_have_survivors():
+            return False
+        return await asyncio.to_thread(self.tree.alive)
+
+    def drain(self) -> None:
+        """Hear what has been written so far."""
+        if sys.platform != "win32":
+            for _ in range(16):  # The most that a pipe holds. An endless printer would refill it.
+                if self._closed or not self._read():
+                    break
+
+    def close(self) -> None:
+        if not self._closed:
+            self.drain()
+            self._closed = True
+            watchdog.forget(self._process.pid)
+            if sys.platform != "win32":
+                self._loop.remove_reader(self._pipe)
+                os.close(self._pipe)
+
+    def _listen(self) -> None:
+        if not self._closed and not self.output_ended.done():
+            self._loop.add_reader(self._pipe, self._on_readable)
+
+    def _on_readable(self) -> None:
+        self._read()
+        if self.pause or self.output_ended.done():
+            self._loop.remove_reader(self._pipe)
+            self._loop.call_later(self.pause, self._listen)
+
+    def _read(self) -> bool:
+        try:
+            data = os.read(self._pipe, CHUNK)
+        except BlockingIOError:
+            return False
+        self._hear(data)
+        return bool(data)
+
+    def _hear(self, data: bytes) -> None:
+        if data and not self._closed:
+            self._on_output(data)
+        elif not self.output_ended.done():
+            self.output_ended.set_result(None)
+
+    def _read_in_thread(self) -> None:
+        async def hear(data: bytes) -> None:
+            self._hear(data)
+
+        with suppress(RuntimeError), open(self._pipe, "rb", buffering=0) as pipe:  # The loop may close.
+            while not self.output_ended.done():
+                asyncio.run_coroutine_threadsafe(hear(pipe.read(CHUNK)), self._loop).result()
+                time.sleep(self.pause)
+
+    def _watch_exit(self) -> None:
+        if sys.platform == "linux":
+            with suppress(OSError, AttributeError):  # An old kernel, or a Python built for one.
+                handle = os.pidfd_open(self._process.pid)
+                self._loop.add_reader(handle, self._on_exit, handle)
+                return
+        threading.Thread(target=self._wait_in_thread, daemon=True).start()
+
+    def _wait_in_thread(self) -> None:
+        self._process.wait()
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._on_exit, None)
+
+    def _on_exit(self, handle: int | None) -> None:
+        if handle is not None:
+            self._loop.remove_reader(handle)
+            os.close(handle)
+        code = self._process.wait()
+        self.exited.set_result(code if code >= 0 else 128 - code)  # A signal, as a shell reports it.

@@ -1,0 +1,74 @@
+"""Where bash is, and the environment that commands get."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from seek_rpc.core.errors import SeekError
+
+SCRIPTS_FOLDER = "Scripts" if sys.platform == "win32" else "bin"
+UNATTENDED = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "false"),
+    "GIT_MERGE_AUTOEDIT": "no",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",  # Or `git status` would write the index.
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",  # A server's first lines would otherwise wait in its buffer.
+}
+# The first two open a prompt in the editor. The rest change what a command line means.
+DROPPED = ("GIT_ASKPASS", "SSH_ASKPASS", "CDPATH", "POSIXLY_CORRECT", "RIPGREP_CONFIG_PATH", "GREP_OPTIONS")
+
+
+@lru_cache(maxsize=8)
+def find_bash(search_path: str) -> str:
+    """Raises SeekError("unsupported") if there is none."""
+    if sys.platform == "win32":
+        # The `bash` on PATH is usually WSL's, which sees other files and programs.
+        git = shutil.which("git", path=search_path)
+        beside_git = [folder / "bin" / "bash.exe" for folder in Path(git).parents[:3]] if git else []
+        found = next((str(path) for path in beside_git if path.is_file()), None)
+        remedy = "Install Git for Windows, which brings one"
+    else:
+        found = shutil.which("bash", path=os.defpath) or shutil.which("bash", path=search_path)
+        remedy = "Install it"
+    if found is None:
+        raise SeekError(
+            "unsupported", f"Commands need bash, and none was found. {remedy}, and put it on PATH."
+        )
+    return found
+
+
+def command_environment(environ: Mapping[str, str], project: Path) -> dict[str, str]:
+    """Nothing in it waits for a person, and `python` is the project's."""
+    result = {name: value for name, value in environ.items() if name not in DROPPED} | UNATTENDED
+    folders = result.get("PATH", os.defpath).split(os.pathsep)
+    for ours in _own_environment(project):
+        folders = [
+            folder for folder in folders if folder.rstrip(os.sep) != os.path.join(ours, SCRIPTS_FOLDER)
+        ]
+        if result.get("VIRTUAL_ENV", "").rstrip(os.sep) == ours:
+            del result["VIRTUAL_ENV"]
+    if "VIRTUAL_ENV" not in result:
+        for name in (".venv", "venv"):
+            if os.path.isfile(os.path.join(project, name, "pyvenv.cfg")):
+                result["VIRTUAL_ENV"] = str(project / name)
+                folders.insert(0, str(project / name / SCRIPTS_FOLDER))
+                break
+    return result | {"PATH": os.pathsep.join(folders) or os.defpath, "PWD": str(project)}
+
+
+@lru_cache(maxsize=8)
+def _own_environment(project: Path) -> set[str]:
+    """The spellings of seek's virtual environment, unless it is the project's too."""
+    resolved = os.path.realpath(sys.prefix)
+    if sys.prefix == sys.base_prefix or Path(resolved).parent == project:
+        return set()
+    return {sys.prefix, resolved}

@@ -1,0 +1,69 @@
+"""What the tools that take a path have in common."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from threading import Event
+from typing import TypeVar
+
+from seek_rpc.core.errors import SeekError, explain
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.text import first_line
+from seek_rpc.core.tool import Action, Failed, Outcome
+from seek_rpc.workspace.paths import Workspace
+from seek_rpc.workspace.text import displayable
+from seek_rpc.workspace.threads import droppable
+
+T = TypeVar("T")
+LONGEST_TEXT = 45_000  # Under the pipeline's cap, which would cut the middle out.
+LONGEST_PATH = 4096
+
+
+def locate(workspace: Workspace, path: str) -> Path:
+    """Raises SeekError("invalid") for what can't be a path."""
+    try:
+        if b"\0" not in os.fsencode(path) and len(path) <= LONGEST_PATH:
+            return workspace.locate(path)
+    except UnicodeEncodeError:
+        pass
+    raise SeekError("invalid", f"`path` is not a valid path: {first_line(path)!r}")
+
+
+async def or_failed(work: Awaitable[T]) -> T | Failed:
+    """An expected error as a value."""
+    try:
+        return await work
+    except (SeekError, OSError) as error:
+        known = explain(error)
+        assert known is not None
+        return Failed(known.message)
+
+
+async def prepared(work: Callable[[], Action | Failed]) -> Action | Failed:
+    return await or_failed(asyncio.to_thread(work))
+
+
+def looking(summary: str, look: Callable[[Event], Outcome]) -> Action:
+    """An action that only reads, in a thread. It does so once allowed, so an approval shows no content."""
+    return Action(summary, lambda _: or_failed(droppable(look)))
+
+
+def excerpt(line: str, keys: KnownKeys, limit: int, column: int = 0) -> str:
+    """At most `limit` characters of a line, around a column."""
+    if len(line) <= limit:
+        return displayable(line)
+    line = keys.blank(line)  # First: half a key would not be recognised later.
+    start = max(0, min(column - limit // 3, len(line) - limit))
+    rest = len(line) - start - limit
+    return "…" * (start > 0) + displayable(line[start : start + limit]) + f"… [{rest:,} more]" * (rest > 0)
+
+
+def missing(workspace: Workspace, path: Path) -> Failed:
+    from difflib import get_close_matches
+
+    absent = next((above for above in reversed(path.parents) if not above.exists()), path)
+    names = os.listdir(absent.parent)[:2000] if absent.parent.is_dir() else []
+    close = [name for name in get_close_matches(absent.name, names, 3, 0.7) if name != absent.name]
+    hint = f"Did you mean {' or '.join(workspace.name(absent.with_name(name)) for name in close)}?"
+    return Failed(f"{workspace.name(path)} does not exist. {hint if close else 'Find it with list_dir.'}")

@@ -1,0 +1,117 @@
+"""Files as the model meets them: an editor's unsaved text over the disk, and what it last saw of each."""
+
+import asyncio
+import hashlib
+import io
+import os
+from pathlib import Path
+from typing import BinaryIO
+
+from attrs import frozen
+
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.host import Editor
+from seek_rpc.core.items import FileChange, FilePatch
+from seek_rpc.core.tasks import uninterrupted
+from seek_rpc.core.tool import Action, Done, Failed, Outcome
+from seek_rpc.tools.base import or_failed
+from seek_rpc.workspace.diff import unified
+from seek_rpc.workspace.files import open_regular, write_atomically
+from seek_rpc.workspace.paths import Workspace, real
+from seek_rpc.workspace.text import Encoding, detect, displayable
+
+LARGEST_FILE = 512 * 1024 * 1024
+fingerprint = hashlib.sha256
+
+
+@frozen
+class Document:
+    """A file at one moment."""
+
+    path: Path
+    target: Path  # Where its links led.
+    name: str
+    data: bytes | None  # None if there is no such file.
+    unsaved: bool
+
+
+@frozen
+class Revision:
+    data: bytes
+    text_before: str | None
+    text_after: str
+
+
+class Documents:
+    """All methods block, so call them from a worker thread."""
+
+    def __init__(self, workspace: Workspace, editor: Editor) -> None:
+        self.workspace = workspace
+        self._editor = editor
+        self._seen: dict[Path, bytes] = {}
+        self.named_encodings: dict[Path, Encoding] = {}  # The model's corrections of a guess.
+
+    def open(self, target: Path) -> BinaryIO:
+        unsaved = self._editor.unsaved(target)
+        return open_regular(target) if unsaved is None else io.BytesIO(unsaved)
+
+    def load(self, path: Path) -> Document:
+        target, name = real(path), self.workspace.name(path)
+        if (unsaved := self._editor.unsaved(target)) is not None:
+            return Document(path, target, name, unsaved, unsaved=True)
+        try:
+            with open_regular(target) as file:
+                status = os.fstat(file.fileno())
+                if status.st_size > LARGEST_FILE:
+                    raise SeekError("too_large", f"{name} is over {LARGEST_FILE >> 20} MB. Use a command.")
+                if not os.access(target, os.W_OK):
+                    raise SeekError("io_error", f"{name} is read-only. If it should change, ask the user.")
+                return Document(path, target, name, file.read(), unsaved=False)
+        except FileNotFoundError:
+            return Document(path, target, name, None, unsaved=False)
+
+    def encoding(self, document: Document) -> Encoding | None:
+        return self.named_encodings.get(document.target) or detect(document.data or b"")
+
+    def saw(self, target: Path, digest: bytes) -> None:
+        self._seen[target] = digest
+
+    def changed_unseen(self, document: Document) -> bool:
+        seen = self._seen.get(document.target)
+        return seen is not None and document.data is not None and seen != fingerprint(document.data).digest()
+
+    def revise(self, verb: str, document: Document, revision: Revision, result: str) -> Action:
+        """The action that writes exactly this revision, if the file is still this document."""
+        secret = self.workspace.zone(document.path) == "secret"
+        diff = (
+            "" if secret else displayable(unified(document.name, revision.text_before, revision.text_after))
+        )
+        patch = FilePatch(document.name, "add" if document.data is None else "update", diff)
+        data = revision.data
+
+        def write() -> Outcome:
+            now = self.load(document.path)
+            if (now.target, now.data) != (document.target, document.data):
+                return Failed(f"Not written: {document.name} changed while this call waited. Read it again.")
+            self._store(now, data)
+            # An edit shows the model nothing of what someone else changed in other lines.
+            if not self.changed_unseen(now):
+                self.saw(now.target, fingerprint(data).digest())
+            return Done(result)
+
+        return Action(
+            f"{verb} {document.name}",
+            lambda _: or_failed(uninterrupted(asyncio.to_thread(write))),
+            FileChange(changes=(patch,)),
+        )
+
+    def _store(self, document: Document, data: bytes) -> None:
+        if document.data is None:
+            document.target.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(document.target, data, sync=False)  # A crash can lose nothing older.
+        elif document.data == data:
+            pass
+        elif document.unsaved:
+            self._editor.replace(document.target, document.data, data)
+        else:
+            write_atomically(document.target, data)

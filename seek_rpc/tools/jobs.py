@@ -1,0 +1,113 @@
+"""A session's commands that go on in the background."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+
+from attrs import define, evolve, field
+
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.session import Job
+from seek_rpc.core.tasks import uninterrupted
+from seek_rpc.system.processes import Command
+from seek_rpc.tools.output import Output
+
+MOST_RUNNING = 32
+MOST_KEPT = 64
+READ_PAUSE = 0.01  # So that an endless printer costs little.
+_numbers = itertools.count(1)  # Across sessions, so that an id alone names a job.
+
+
+async def terminate(command: Command) -> None:
+    """End its whole process tree, even if the caller is cancelled meanwhile."""
+
+    async def end() -> None:
+        await asyncio.to_thread(command.tree.end)
+        await asyncio.wait([command.exited], timeout=0.5)
+
+    await uninterrupted(end())
+
+
+@define
+class _Entry:
+    job: Job
+    command: Command
+    output: Output
+    stop_asked: asyncio.Future[None]
+    watcher: asyncio.Task[None] = field(init=False)
+
+
+class Jobs:
+    def __init__(self, session_id: str) -> None:
+        self.on_change: Callable[[], None] | None = None  # Called when a job starts or ends.
+        self._session_id = session_id
+        self._entries: dict[str, _Entry] = {}
+
+    @property
+    def running(self) -> bool:
+        return any(job.status == "running" for job in self.list())
+
+    @property
+    def full(self) -> bool:
+        return sum(job.status == "running" for job in self.list()) >= MOST_RUNNING
+
+    def list(self) -> list[Job]:
+        return [entry.job for entry in self._entries.values()]
+
+    def adopt(self, line: str, command: Command, output: Output) -> Job:
+        """Take over a started command. It is a job until the last of its processes has gone."""
+        for finished in [job for job in self.list() if job.status != "running"][:-MOST_KEPT]:
+            del self._entries[finished.id]
+        job = Job(f"job-{next(_numbers)}", line, "running", session_id=self._session_id)
+        command.pause = READ_PAUSE
+        entry = self._entries[job.id] = _Entry(
+            job, command, output, asyncio.get_running_loop().create_future()
+        )
+        entry.watcher = asyncio.create_task(self._watch(entry))
+        self._changed()
+        return job
+
+    async def read(self, job_id: str, wait: float = 0) -> tuple[Job, str]:
+        """The output since the last read, after waiting up to `wait` seconds for the job to end."""
+        entry = self._entry(job_id)
+        await asyncio.wait([entry.watcher], timeout=wait)
+        entry.command.drain()
+        return entry.job, entry.output.take()
+
+    async def stop(self, job_id: str) -> None:
+        entry = self._entry(job_id)
+        if not entry.stop_asked.done():
+            entry.stop_asked.set_result(None)
+        await uninterrupted(entry.watcher)
+
+    async def aclose(self) -> None:
+        await uninterrupted(asyncio.gather(*map(self.stop, self._entries)))
+
+    def _entry(self, job_id: str) -> _Entry:
+        if job_id not in self._entries:
+            known = f"There are: {', '.join(self._entries)}." if self._entries else "This session has none."
+            raise SeekError("not_found", f"There is no job {job_id!r}. {known}")
+        return self._entries[job_id]
+
+    async def _watch(self, entry: _Entry) -> None:
+        command, stop_asked, exited = entry.command, entry.stop_asked, False
+        try:
+            await asyncio.wait([command.exited, stop_asked], return_when=asyncio.FIRST_COMPLETED)
+            pause = 0.02
+            while not stop_asked.done() and not (exited := not await asyncio.to_thread(command.tree.alive)):
+                # What it left behind is no child of ours, so its end can't be waited for.
+                signs = [stop_asked] if command.output_ended.done() else [stop_asked, command.output_ended]
+                await asyncio.wait(signs, timeout=pause, return_when=asyncio.FIRST_COMPLETED)
+                pause = min(2 * pause, 0.5)
+        finally:
+            if not exited:
+                await terminate(command)
+            command.close()
+            entry.output.finish()
+            code = command.exited.result() if exited else None
+            entry.job = evolve(entry.job, status="exited" if exited else "stopped", exit_code=code)
+            self._changed()
+
+    def _changed(self) -> None:
+        if self.on_change:
+            self.on_change()

@@ -1,0 +1,150 @@
+"""The `read` tool."""
+
+import base64
+import io
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+from attrs import define, field, frozen
+
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.messages import Image
+from seek_rpc.core.schema import AtLeast, Count
+from seek_rpc.core.text import counted
+from seek_rpc.core.tool import Action, Done, Failed, Outcome, ReadPath, Tool
+from seek_rpc.tools.base import LONGEST_TEXT, excerpt, locate, looking, missing
+from seek_rpc.tools.documents import LARGEST_FILE, Documents, fingerprint
+from seek_rpc.workspace.images import LARGEST_IMAGE, media_type
+from seek_rpc.workspace.paths import real
+from seek_rpc.workspace.text import CHUNK, UTF8, Encoding, detect, detect_start, line_blocks, named_encoding
+
+PAGE_LINES = 2000
+LINE_CHARACTERS = 2000
+
+
+@frozen
+class ReadArguments:
+    path: str
+    offset: Annotated[int, AtLeast(0), "First line, from 1"] = 1
+    limit: Count = PAGE_LINES
+    encoding: Annotated[str | None, "If the text looks garbled"] = None
+
+
+@define
+class _Page:
+    first: int
+    limit: int
+    lines: list[str] = field(factory=list)
+    total: int = 0
+    room: int = LONGEST_TEXT
+
+    @property
+    def full(self) -> bool:
+        return self.room <= 0 or len(self.lines) >= self.limit
+
+    def add(self, block: str) -> None:
+        skip = max(0, self.first - 1 - self.total)
+        count = block.count("\n")
+        self.total += count
+        if skip >= count or self.full:
+            return
+        for line in block.split("\n")[skip:count]:
+            self.lines.append(line)
+            self.room -= min(len(line), LINE_CHARACTERS + 20) + 10
+            if self.full:
+                return
+
+
+class Read(Tool[ReadArguments]):
+    name = "read"
+    description = "Read a text file as numbered lines, up to 2000 a call, or view an image."
+    arguments = ReadArguments
+
+    def __init__(self, documents: Documents, keys: KnownKeys) -> None:
+        self._documents = documents
+        self._workspace = documents.workspace
+        self._keys = keys
+
+    def need(self, arguments: ReadArguments) -> ReadPath:
+        return ReadPath(locate(self._workspace, arguments.path))
+
+    async def prepare(self, arguments: ReadArguments) -> Action:
+        path = self.need(arguments).path
+        return looking(
+            f"Read {self._workspace.name(path)}", lambda dropped: self._read(path, arguments, dropped)
+        )
+
+    def _read(self, path: Path, arguments: ReadArguments, dropped: Event) -> Outcome:
+        target, name, digest = real(path), self._workspace.name(path), fingerprint()
+        try:
+            file = self._documents.open(target)
+        except FileNotFoundError:
+            return missing(self._workspace, path)
+        except IsADirectoryError:
+            return Failed(f"{name} is a folder. Use list_dir.")
+
+        def chunks() -> Iterator[bytes]:
+            while not dropped.is_set() and (chunk := file.read(CHUNK)):
+                digest.update(chunk)
+                yield chunk
+
+        with file:
+            start = next(chunks(), b"")
+            if kind := media_type(start):
+                return _image(name, kind, start + file.read(LARGEST_IMAGE))
+            size = file.seek(0, io.SEEK_END) if len(start) == CHUNK else len(start)
+            if len(start) == CHUNK:
+                file.seek(CHUNK)
+            if arguments.encoding:
+                self._documents.named_encodings[target] = named_encoding(arguments.encoding, start)
+            encoding = self._documents.named_encodings.get(target) or detect_start(start)
+            if encoding is None:
+                return Failed(
+                    f"{name} is binary ({counted(size, 'byte')}). If it is text, name its `encoding`."
+                )
+            page = _Page(max(arguments.offset, 1), arguments.limit)
+            for block in line_blocks(itertools.chain([start], chunks()), encoding):
+                page.add(block)
+                if page.full and size > LARGEST_FILE:
+                    return self._shown(name, page, encoding, counted_all=False)
+        if not dropped.is_set():
+            self._documents.saw(target, digest.digest())
+        if encoding == UTF8 and size > CHUNK and start.isascii():
+            encoding = _decode_again(page)
+        return self._shown(name, page, encoding, counted_all=True)
+
+    def _shown(self, name: str, page: _Page, encoding: Encoding, counted_all: bool) -> Outcome:
+        if page.total == 0:
+            return Done(f"[{name} is empty.]")
+        if not page.lines:
+            return Failed(f"{name} has only {counted(page.total, 'line')}. Use a smaller `offset`.")
+        width = LONGEST_TEXT if page.limit == 1 else LINE_CHARACTERS
+        out = [f"{n}\t{excerpt(line, self._keys, width)}" for n, line in enumerate(page.lines, page.first)]
+        if page.limit > 1 and any(len(line) > width for line in page.lines):
+            out.append("[Long lines are cut. For more of one, read it with limit=1.]")
+        last = page.first + len(page.lines) - 1
+        if last < page.total or not counted_all:
+            total = f" of {page.total}" if counted_all else ""
+            out.append(f"[Lines {page.first}-{last}{total}. Continue with offset={last + 1}.]")
+        if encoding.name != UTF8.name:
+            out.append(f"[Encoding: {'shift_jis (cp932)' if encoding.name == 'cp932' else encoding.name}]")
+        return Done("\n".join(out))
+
+
+def _decode_again(page: _Page) -> Encoding:
+    """For a large file whose start gave no hint of its encoding."""
+    data = UTF8.encode("\n".join(page.lines), UTF8.errors)
+    encoding = detect(data) or UTF8
+    if encoding != UTF8:
+        page.lines = encoding.decode(data).split("\n")
+    return encoding
+
+
+def _image(name: str, kind: str, data: bytes) -> Outcome:
+    if len(data) > LARGEST_IMAGE:
+        return Failed(f"{name} is an image of over {LARGEST_IMAGE // 10**6} MB. Read a scaled-down copy.")
+    image = Image(kind, base64.b64encode(data).decode())
+    return Done(f"{name} is an image ({kind}, {counted(len(data), 'byte')}).", images=(image,))

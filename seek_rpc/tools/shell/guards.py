@@ -1,0 +1,75 @@
+"""Keeps secret files out of read-only commands that reach files without naming them.
+
+Asking before each `rg foo` and `git diff` would be safe too, and nobody would use it.
+"""
+
+import re
+import shlex
+
+from seek_rpc.workspace.paths import (
+    PROTECTED_FOLDERS,
+    SECRET_FOLDERS,
+    SECRET_NAMES,
+    TEMPLATE_ENDINGS,
+    Workspace,
+)
+
+# A folder that only looks like a repository could bring a config that runs programs.
+GIT_SETTINGS = "-c safe.bareRepository=explicit -c color.ui=never -c color.diff=never"
+
+
+def _folders(workspace: Workspace) -> list[str]:
+    home_inside = any(workspace.home.is_relative_to(top) for top in (workspace.root, *workspace.extra_dirs))
+    return [
+        *SECRET_FOLDERS,
+        *PROTECTED_FOLDERS,
+        *[re.sub(r"[^\w.\-]", "*", workspace.home.name)] * home_inside,
+    ]
+
+
+def _any_case(glob: str) -> str:
+    return re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", glob)
+
+
+def for_grep(workspace: Workspace) -> str:
+    folders = [f"--exclude-dir={_any_case(name)}" for name in _folders(workspace)]
+    return shlex.join([*folders, *(f"--exclude={_any_case(name)}" for name in SECRET_NAMES)])
+
+
+def for_ripgrep(workspace: Workspace) -> str:
+    return shlex.quote(f"--iglob=!{{{','.join([*_folders(workspace), *SECRET_NAMES])}}}")
+
+
+def for_git_grep(workspace: Workspace) -> str:
+    globs = [*SECRET_NAMES, *(f"{name}/**" for name in _folders(workspace))]
+    return shlex.join(f":(top,exclude,icase,glob)**/{glob}" for glob in globs)
+
+
+def _expression(globs: tuple[str, ...]) -> str:
+    return "|".join(glob.replace(".", "[.]").replace("*", "[^/]*") for glob in globs)
+
+
+# `hidden` is 1 in the header of a secret file's section, and 2 in its hunks.
+_PATCH_FILTER = "; ".join(
+    (
+        "/^diff --(git|cc|combined) / { header = tolower($0)",
+        "hidden = 0",
+        f'gsub(/[^\\/ ]*({_expression(TEMPLATE_ENDINGS)})"?( |$)/, " ", header)',
+        f"""if (header ~ "[/ \\"](({_expression(SECRET_NAMES)})\\"?( |$)|({_expression(SECRET_FOLDERS)})/)")"""
+        ' { hidden = 1; print; print "[A secret file: its lines are not shown.]"; next } }',
+        "hidden && /^@@/ { hidden = 2 }",
+        "hidden == 2 && /^[^-+ @\\\\]/ { hidden = 0 }",
+        "hidden == 2 || (hidden && /^(index|---|[+][+][+]) /) { next }",
+        "{ print }",
+    )
+)
+# Each is on one line, so that bash's messages keep the command's own line numbers.
+FUNCTIONS = {
+    "seek_patch": f'seek_patch() {{ "$@" | LC_ALL=C awk {shlex.quote(_PATCH_FILTER)}; return "${{PIPESTATUS[0]}}"; }}; ',
+    # `git diff` rewrites the index to refresh it, whatever GIT_OPTIONAL_LOCKS says, so it gets a copy.
+    "seek_index": (
+        "seek_index() ( copy=$(mktemp) || exit; trap 'rm -f \"$copy\"' EXIT; "
+        'cp -p "$(git rev-parse --git-path index 2>/dev/null)" "$copy" 2>/dev/null && '
+        'export GIT_INDEX_FILE=$copy; "$@" ); '
+    ),
+}

@@ -1,0 +1,155 @@
+"""What a command line needs leave for. When in doubt: everything, and for this exact line only."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from string import ascii_letters
+
+from attrs import frozen
+
+from seek_rpc.core.tool import RunCommand
+from seek_rpc.tools.shell import guards, programs
+from seek_rpc.tools.shell.readers import IsFolder, as_reader
+from seek_rpc.tools.shell.syntax import LONGEST_LINE, Part, split
+from seek_rpc.workspace.paths import Workspace, is_secret, real
+
+MOST_FOLDERS = 8
+_SUBCOMMAND = re.compile(r"[A-Za-z][\w:\-]*")
+
+
+@frozen
+class Judgement:
+    need: RunCommand
+    script: str  # What bash is given: the line, with the guards that its read-only parts rely on.
+
+
+def judge(line: str, workspace: Workspace, search_path: str) -> Judgement:
+    parts = split(line)
+    if not parts:
+        return _exact(line, workspace)
+    rules: list[str] = []
+    insertions: list[tuple[int, str]] = []
+    for part, folders in _with_folders(parts, workspace):
+        words = [word.text for word in part.words]
+        if not folders:
+            return _exact(line, workspace)
+        if words[0] == "cd":
+            continue
+        reader = as_reader(words, workspace, _folder_test(folders))
+        if reader and not _is_shadowed(words[0], workspace, search_path):
+            paths = reader.paths
+            for count, text in reader.insertions:
+                place = part.words[count - 1].end if count else part.words[0].start
+                insertions.append((place, f" {text} "))
+        elif rule := _rule(words):
+            paths = [path for word in words[1:] for path in _possible_paths(word)]
+            rules.append(rule)
+        else:
+            return _exact(line, workspace)
+        if not all(_is_inside(path, folder, workspace) for path in paths for folder in folders):
+            return _exact(line, workspace)
+    need = RunCommand(line, read_only=not rules, rules=tuple(dict.fromkeys(rules)))
+    return Judgement(need, _guarded(line, insertions))
+
+
+def _exact(line: str, workspace: Workspace) -> Judgement:
+    return Judgement(RunCommand(line, False, (line,), names_secret=_names_secret(line, workspace)), line)
+
+
+def _guarded(line: str, insertions: list[tuple[int, str]]) -> str:
+    if not insertions:
+        return line
+    source = line.encode()
+    for place, text in reversed(sorted(insertions, key=lambda insertion: insertion[0])):
+        source = source[:place] + text.encode() + source[place:]
+    used = {text.strip() for _, text in insertions}
+    return "".join(function for name, function in guards.FUNCTIONS.items() if name in used) + source.decode()
+
+
+def _with_folders(parts: Sequence[Part], workspace: Workspace) -> Iterator[tuple[Part, set[Path]]]:
+    """Each part with the folders that it might run in: a `cd` can fail, or be skipped. Empty if unknown."""
+    here, ever = {workspace.root}, {workspace.root}
+    for part, following in zip(parts, [*(part.after for part in parts[1:]), ";"], strict=True):
+        if part.after in (";", "||"):
+            here = set(ever)
+        if part.words[0].text == "cd":
+            name = part.words[1].text if len(part.words) == 2 else "-"
+            targets = {Path(os.path.normpath(folder / name)) for folder in here}
+            # Through a link, bash's `..` and the system's would part ways.
+            plain = all(real(folder / name) == Path(os.path.normpath(folder / name)) for folder in here)
+            inside = all(workspace.zone(target) == "inside" for target in targets)
+            if name.startswith("-") or not plain or not inside or len(ever) > MOST_FOLDERS:
+                yield part, set()
+                return
+            ever |= targets
+            here = targets if part.after in (";", "&&") and following == "&&" else set(ever)
+        yield part, here
+
+
+def _folder_test(folders: set[Path]) -> IsFolder:
+    # What is no file now may be a folder by the time that this part runs.
+    return lambda path: not all(os.path.isfile(folder / path) for folder in folders)
+
+
+def _is_inside(path: str, folder: Path, workspace: Workspace) -> bool:
+    try:
+        return path == "/dev/null" or workspace.zone(folder / path) == "inside"
+    except ValueError:  # Not a name that this file system's encoding can hold.
+        return False
+
+
+def _is_shadowed(program: str, workspace: Workspace, search_path: str) -> bool:
+    """Whether the name might lead to a file of the workspace, which the agent could have written."""
+    tops = tuple(os.path.join(top, "") for top in (workspace.root, *workspace.extra_dirs))
+    return any(
+        os.path.isfile(os.path.join(workspace.root, folder, program))
+        for folder in search_path.split(os.pathsep)
+        if not os.path.isabs(folder) or os.path.join(folder, "").startswith(tops)
+    )
+
+
+def _possible_paths(word: str) -> Iterable[str]:
+    """Of an argument to a program that we don't know: `x`, `--out=x`, `-ox`, `@x`, `rev:x`."""
+    attached = [word[2:], word.lstrip("-").lstrip(ascii_letters)] if word.startswith("-") else []
+    return {word, *attached, *re.split("[=:@,]", word.replace("://", ":"))} - {""}
+
+
+def _rule(words: Sequence[str]) -> str | None:
+    """The program and its subcommand, or None if that would allow more than it seems to."""
+    program, *arguments = words
+    name = re.sub(r"[\d.\-]*(\.exe)?$", "", program.rpartition("/")[2].lower()) or program
+    plain = re.fullmatch(r"[\w./+\-]+", program) and not program.startswith(("/", ".."))
+    known = {name, program.rpartition("/")[2]}
+    if not plain or name in programs.RUNNERS or not known.isdisjoint(programs.READERS):
+        return None
+    if name in programs.WITHOUT_SUBCOMMANDS:
+        return program
+    if not arguments or not _SUBCOMMAND.fullmatch(subcommand := arguments[0]):
+        # Behind an option, a word may be the subcommand or the option's value.
+        return None if name == "git" or any(map(_SUBCOMMAND.fullmatch, arguments)) else program
+    if name == "git" and (
+        subcommand in programs.GIT_RUNNERS
+        or any(a.startswith(programs.GIT_RUNNING_OPTIONS) for a in arguments)
+    ):
+        return None
+    if subcommand not in programs.RUNNER_SUBCOMMANDS:
+        return f"{program} {subcommand}"
+    names_script = name in programs.SCRIPT_RUNNERS and subcommand == "run" and arguments[1:]
+    return " ".join(words[:3]) if names_script and _SUBCOMMAND.fullmatch(arguments[1]) else None
+
+
+def _names_secret(line: str, workspace: Workspace) -> bool:
+    """A best effort on any line. In code, `process.env` is no file, so a name that ends so must exist."""
+    for word in set(re.split(r"""[\s;|&<>()'"`=:,@\x00]+""", line[: 10 * LONGEST_LINE])):
+        with suppress(ValueError):
+            path = workspace.locate(word)
+            if is_secret(word) and ("/" in word or word.startswith(".") or os.path.lexists(path)):
+                return True
+            if word.count("*") == 1 and "*" in path.name and any(map(is_secret, glob.iglob(str(path)))):
+                return True
+            if os.path.islink(path) and workspace.zone(path) == "secret":
+                return True
+    return False

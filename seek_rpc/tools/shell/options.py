@@ -1,0 +1,81 @@
+"""Reads a program's arguments against the options that are known to be harmless."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from attrs import define, field, frozen
+
+
+@frozen
+class Usage:
+    """An option that is not listed makes a command more than read-only. So does an abbreviated one."""
+
+    flags: str = ""  # `-abc` lists three. `--color=` takes a value only when attached, and `-#` a count.
+    valued: str = ""  # These take a value that is no path.
+    operands: Literal["paths", "text", "pattern and paths"] = "paths"
+    most_operands: int | None = None
+
+    @cached_property
+    def flag_names(self) -> frozenset[str]:
+        return _names(self.flags)
+
+    @cached_property
+    def valued_names(self) -> frozenset[str]:
+        return _names(self.valued)
+
+
+def _names(listing: str) -> frozenset[str]:
+    return frozenset(
+        name
+        for entry in listing.split()
+        for name in ([entry] if entry.startswith("--") or "=" in entry else [f"-{c}" for c in entry[1:]])
+    )
+
+
+@define
+class Reading:
+    options: set[str] = field(factory=set)
+    operands: list[str] = field(factory=list)
+    options_end: int = 0  # How many arguments there are up to the last option and its value.
+
+
+def read_arguments(usage: Usage, arguments: Sequence[str]) -> Reading | None:
+    reading, index = Reading(), 0
+    while index < len(arguments):
+        argument = arguments[index]
+        index += 1
+        if argument == "--":
+            reading.operands += arguments[index:]
+            break
+        if argument == "-" or not argument.startswith("-"):
+            reading.operands.append(argument)
+            continue
+        names, needs_value = _options_in(usage, argument)
+        index += needs_value
+        if not names or index > len(arguments):
+            return None
+        reading.options.update(names)
+        reading.options_end = index
+    too_many = usage.most_operands is not None and len(reading.operands) > usage.most_operands
+    return None if too_many else reading
+
+
+def _options_in(usage: Usage, argument: str) -> tuple[list[str], bool]:
+    """The options in one argument, none if any is unknown, and whether the next argument is a value."""
+    flags, valued = usage.flag_names, usage.valued_names
+    if argument.startswith("--"):
+        name, attached, _ = argument.partition("=")
+        known = name in valued or f"{name}=" in flags or argument in flags
+        return [name] * known, name in valued and not attached
+    if re.fullmatch(r"-[0-9]+", argument) and "-#" in flags:
+        return ["-#"], False
+    names = []
+    for position, letter in enumerate(argument[1:], 2):
+        names.append(name := f"-{letter}")
+        if name in valued or f"{name}=" in flags:
+            return names, name in valued and position == len(argument)
+        if name not in flags or letter == "#":
+            return [], False
+    return names, False

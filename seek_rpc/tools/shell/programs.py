@@ -1,0 +1,155 @@
+"""What is known about programs. An option is listed only if it is harmless in GNU's and BSD's version.
+
+Left out on purpose is whatever writes, runs another program, never ends, follows links while it
+recurses, or reads a file that is named in a value.
+"""
+
+from seek_rpc.tools.shell.options import Usage
+
+_CHECKSUM = Usage("-bt")
+READERS = {
+    "basename": Usage("-a", "-s", "text"),
+    "cat": Usage("-AbeEnsTtv --number --show-all"),
+    "cmp": Usage("-bls", most_operands=2),
+    "comm": Usage("-123i"),
+    "cut": Usage("-s --complement", "-bcdf --delimiter --fields --characters"),
+    "date": Usage("-uR --utc", operands="text", most_operands=1),
+    "df": Usage("-hkiP"),
+    "diff": Usage("-abBciqsuwy --brief --unified= --side-by-side --strip-trailing-cr", "-U"),
+    "dirname": Usage(operands="text"),
+    "du": Usage("-achkmsx --summarize --human-readable --apparent-size", "-d --max-depth --exclude"),
+    "false": Usage(most_operands=0),
+    "file": Usage("-bi --brief --mime --mime-type --mime-encoding"),
+    "grep": Usage(
+        "-EFGHILPabchilnoqrsvwx# --color= --count --extended-regexp --files-with-matches --fixed-strings"
+        " --files-without-match --ignore-case --invert-match --line-number --no-filename --only-matching"
+        " --quiet --recursive --with-filename --word-regexp",
+        "-ABCem --after-context --before-context --exclude --exclude-dir --include --max-count --regexp",
+        "pattern and paths",
+    ),
+    "head": Usage("-qv#", "-cn --bytes --lines"),
+    "id": Usage("-Ggnu", most_operands=0),
+    "ls": Usage(
+        "-1AFGRSacdfghiklmnoprstux --all --almost-all --classify --color= --directory --full-time"
+        " --group-directories-first --human-readable --recursive --reverse",
+        "--sort --time-style",
+    ),
+    "md5sum": _CHECKSUM,
+    "nl": Usage(valued="-bnsvw"),
+    "nproc": Usage(most_operands=0),
+    "od": Usage("-abcdox", "-ANjt"),
+    "pwd": Usage("-LP", most_operands=0),
+    "readlink": Usage("-efn"),
+    "realpath": Usage("-e"),
+    "rg": Usage(
+        "-.FHINPSUabcilnopqsuvwx"
+        " --case-sensitive --column --count --count-matches --files --files-with-matches"
+        " --files-without-match --fixed-strings --heading --hidden --ignore-case --invert-match --json"
+        " --line-number --multiline --no-filename --no-heading --no-ignore --no-line-number --no-messages"
+        " --only-matching --pcre2 --quiet --smart-case --stats --trim --type-list --version --vimgrep"
+        " --with-filename --word-regexp",
+        "-ABCMTegmrt --after-context --before-context --color --context --glob --iglob --max-columns"
+        " --max-count --max-depth --regexp --replace --sort --type --type-not",
+        "pattern and paths",
+    ),
+    "sed": Usage("-Enr --quiet", operands="pattern and paths"),
+    "sha1sum": _CHECKSUM,
+    "sha256sum": _CHECKSUM,
+    "sleep": Usage(operands="text"),
+    "sort": Usage("-Vbdfghnrsu --numeric-sort --reverse --unique", "-kt --key"),
+    "stat": Usage(valued="-c --format"),
+    "tac": Usage(),
+    "tail": Usage("-qv#", "-cn --bytes --lines"),
+    "tr": Usage("-cds", operands="text"),
+    "tree": Usage("-Fadfhips --dirsfirst --gitignore --noreport", "-ILP"),
+    "true": Usage(most_operands=0),
+    "uname": Usage("-amnoprsv", most_operands=0),
+    "uniq": Usage("-cdiu --count", most_operands=1),  # A second operand is written to.
+    "wc": Usage("-Lclmw --bytes --chars --lines --words"),
+    "which": Usage("-a", operands="text"),
+    "whoami": Usage(most_operands=0),
+}
+READERS["egrep"] = READERS["fgrep"] = READERS["grep"]
+
+# Printing and quitting at an address, or a substitution without the `e` and `w` flags.
+_ADDRESS = r"(?:\d+|\$|/[^/\\\[\n]*/)"
+_SED_COMMAND = rf"(?:{_ADDRESS}(?:,(?:{_ADDRESS}|\+\d+))?)?(?:[pqd=]|s/[^/\\\[\n]*/[^/\\\n]*/[gip]*)"
+SED_SCRIPT = rf"{_SED_COMMAND}(?:; ?{_SED_COMMAND})*;?"
+
+FIND_FLAGS = (
+    "! ( ) -a -and -o -or -not -empty -executable -ls -print -print0 -prune -quit -readable -xdev".split()
+)
+FIND_VALUED = (
+    "-iname -ipath -iregex -maxdepth -mindepth -mmin -mtime -name -path -perm -printf -regex -size -type"
+).split()
+
+# With these git shows the lines of files. Options that print a blob's id are not known at all, since
+# `git show` would print the blob, whatever file it belongs to.
+GIT_PATCH_OPTIONS = {"-p", "-u", "-U", "-W", "--patch", "--unified", "--function-context"}
+_DIFF = (
+    "-RWbpsuw -M= -U= --diff-filter= --function-context --histogram --ignore-all-space --ignore-space-change"
+    " --ignore-blank-lines --minimal --name-only --name-status --no-color --color=never --no-ext-diff"
+    " --no-patch --no-renames --numstat --patch --patience --shortstat --stat= --summary --unified="
+)
+_HISTORY = (
+    " -i# --abbrev-commit --all --branches --date= --decorate= --first-parent --follow --format= --graph"
+    " --merges --no-decorate --no-merges --oneline --pretty= --remotes --reverse --tags --topo-order"
+)
+_HISTORY_VALUED = "-GSn --after --author --before --grep --max-count --since --skip --until"
+_LOG = Usage(_DIFF + _HISTORY, _HISTORY_VALUED)
+GIT_READERS = {
+    "blame": Usage("-CMelsw --date= --line-porcelain --porcelain", "-L"),
+    "branch": Usage(
+        "-alrv --all --color=never --format= --list --no-color --remotes --show-current --sort= --verbose",
+        "--contains --merged --no-merged",
+    ),
+    "describe": Usage("--abbrev= --all --always --long --tags"),
+    "diff": Usage(_DIFF + " --cached --exit-code --merge-base --quiet --staged"),
+    "grep": Usage(
+        "-EFHILPchilnvw --cached --count --files-with-matches --ignore-case --line-number --name-only",
+        "-ABCe",
+        "pattern and paths",
+    ),
+    "log": _LOG,
+    "ls-files": Usage("-cdmo --cached --deleted --exclude-standard --full-name --modified --others"),
+    "merge-base": Usage("--all --is-ancestor"),
+    "reflog": Usage("-# --all --date= --oneline", "-n", most_operands=0),
+    "remote": Usage("-v --verbose", most_operands=0),
+    "rev-list": Usage("-# --all --count --first-parent --left-right --no-merges --reverse", _HISTORY_VALUED),
+    "rev-parse": Usage("-q --abbrev-ref --git-dir --is-inside-work-tree --short= --show-toplevel --verify"),
+    "shortlog": Usage("-ens --all --no-merges --numbered --summary", "--since"),
+    "show": _LOG,
+    "stash list": Usage("-# --oneline", most_operands=0),
+    "status": Usage("-bs -u= --branch --ignored= --porcelain --porcelain=v1 --short --untracked-files="),
+    "tag": Usage("-l -n= --list --sort=", "--contains --points-at"),
+    "worktree list": Usage("--porcelain", most_operands=0),
+}
+# Given a name these create it, unless asked to list.
+GIT_CREATORS = ("branch", "tag")
+
+# These run whatever their arguments say, so a rule covers one exact line. Names are without versions.
+RUNNERS = frozenset(
+    """
+    ash bash busybox cmd csh dash fish ksh nu powershell pwsh sh tcsh zsh
+    awk bun deno expect gawk groovy guile ipython java julia lua luajit mawk node nodejs osascript perl php py
+    pypy python pythonw r rscript ruby scala sqlite psql mysql swift tclsh ts-node tsx
+    . alias builtin command coproc enable eval exec hash let mapfile printf read readarray set shopt source
+    test trap pushd popd cd
+    bunx bwrap caffeinate chroot chrt doas entr env faketime flock gdb hyperfine ionice lldb ltrace nice nohup
+    npx nsenter parallel perf pkexec pnpx runuser screen script setsid ssh stdbuf strace su sudo systemd-run
+    taskset time timeout tmux unshare uvx valgrind watch wsl xargs xvfb-run
+    ed emacs ex fd find less man nvim rsync tar vi vim
+    """.split()
+)
+RUNNER_SUBCOMMANDS = frozenset(("run", "exec", "x", "dlx", "eval", "shell", "tool", "compose", "container"))
+GIT_RUNNERS = frozenset(
+    """
+    bisect clone config difftool filter-branch mergetool rebase submodule
+    blame cat-file diff grep log show
+    """.split()
+)
+GIT_RUNNING_OPTIONS = ("--up", "--rece", "--exe")  # All abbreviations of --upload-pack and the like.
+SCRIPT_RUNNERS = ("npm", "pnpm", "yarn")  # Their `run` names a script of the project.
+WITHOUT_SUBCOMMANDS = frozenset(
+    "black eslint jest mkdir mocha mypy prettier pyright pytest tsc vitest".split()
+)

@@ -1,0 +1,100 @@
+"""Replaces text in a file's bytes, and leaves every other byte as it is.
+
+The model writes `\\n`, whatever the file's line endings.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from seek_rpc.core.errors import SeekError
+from seek_rpc.workspace.diff import edits, split_lines
+from seek_rpc.workspace.text import Encoding, displayable
+
+
+class Splice(NamedTuple):
+    """`text[start:end]` becomes `new`."""
+
+    start: int
+    end: int
+    new: str
+
+
+def occurrences(text: str, old: str, overlapping: bool) -> Iterator[tuple[int, int]]:
+    if "\ufffd" in old:
+        text = displayable(text)  # As the model was shown it.
+    if "\n" not in text:
+        old = old.replace("\n", "\r")
+    if "\n" in old and "\r" in text:
+        pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, old.split("\n"))))
+        position = 0
+        while found := pattern.search(text, position):
+            yield found.span()
+            position = found.start() + 1 if overlapping else found.end()
+    else:
+        start = text.find(old)
+        while start >= 0:
+            yield start, start + len(old)
+            start = text.find(old, start + (1 if overlapping else len(old)))
+
+
+def splices(text: str, spans: list[tuple[int, int]], old: str, new: str) -> Iterator[Splice]:
+    """Only what differs. A line that stays keeps its ending, and a new one takes its neighbour's."""
+    if "\r" not in text:
+        yield from (_narrowed(start, text[start:end], new) for start, end in spans)
+        return
+    old_lines, new_lines = split_lines(old), split_lines(new)
+    changes = edits(old_lines, new_lines)
+    line_feeds = "\n" in text
+    for start, end in spans:
+        if not line_feeds:
+            yield _narrowed(start, text[start:end], new.replace("\n", "\r"))
+            continue
+        lines = split_lines(text[start:end])
+        endings = [_ending_at(line, 0) for line in lines[:-1]]
+        endings.append(_ending_at(text, end - 1) if "\n" in old or "\n" in new else "\n")
+        position, passed = start, 0
+        for first, last, new_first, new_last in changes:
+            position += sum(map(len, lines[passed:first]))
+            passed = first
+            replacement = "".join(
+                line.replace("\n", endings[max(0, min(first + index, last - 1))])
+                for index, line in enumerate(new_lines[new_first:new_last])
+            )
+            yield _narrowed(position, "".join(lines[first:last]), replacement)
+
+
+def _ending_at(text: str, position: int) -> str:
+    """Of the line that holds this position or, if it has none, of the line before."""
+    feed = text.find("\n", position)
+    feed = feed if feed >= 0 else text.rfind("\n")
+    return "\r\n" if feed > 0 and text[feed - 1] == "\r" else "\n"
+
+
+def _narrowed(start: int, old: str, new: str) -> Splice:
+    shown = displayable(old)
+    head = len(os.path.commonprefix([shown, new]))
+    tail = len(os.path.commonprefix([shown[head:][::-1], new[head:][::-1]]))
+    return Splice(start + head, start + len(old) - tail, new[head : len(new) - tail])
+
+
+def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice]) -> tuple[bytes, str]:
+    """The new bytes and their text. Raises SeekError("invalid") if the encoding can't hold them."""
+    offset = len(encoding.bom) if data.startswith(encoding.bom) else 0
+    view, position = memoryview(data), 0
+    pieces: list[bytes | memoryview] = [view[:offset]]
+    texts = []
+    for start, end, new in changes:
+        kept = text[position:start]
+        size = len(encoding.encode(kept, encoding.errors))
+        pieces += view[offset : offset + size], encoding.encode(new)
+        texts += kept, new
+        offset += size + len(encoding.encode(text[start:end], encoding.errors))
+        position = end
+    result, expected = b"".join([*pieces, view[offset:]]), "".join([*texts, text[position:]])
+    # Offsets would drift in an encoding with shift states, or with two lengths for one character.
+    if encoding.decode(result) != expected:
+        message = f"This can't be written exactly in {encoding.name}. If that is wrong, read with `encoding`."
+        raise SeekError("invalid", message)
+    return result, expected

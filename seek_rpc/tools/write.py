@@ -1,0 +1,52 @@
+"""The `write` tool."""
+
+from attrs import frozen
+
+from seek_rpc.core.text import counted
+from seek_rpc.core.tool import Action, Failed, Tool, WritePath
+from seek_rpc.tools.base import locate, prepared
+from seek_rpc.tools.documents import Documents, Revision
+from seek_rpc.workspace.text import UTF8, encode_like
+
+
+@frozen
+class WriteArguments:
+    path: str
+    content: str
+
+
+class Write(Tool[WriteArguments]):
+    name = "write"
+    description = "Create a file, with its folders, or replace all of one. To change a part, use edit."
+    arguments = WriteArguments
+
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
+
+    def need(self, arguments: WriteArguments) -> WritePath:
+        return WritePath(locate(self._documents.workspace, arguments.path))
+
+    async def prepare(self, arguments: WriteArguments) -> Action | Failed:
+        return await prepared(lambda: self._plan(arguments))
+
+    def _plan(self, arguments: WriteArguments) -> Action | Failed:
+        if arguments.path.endswith("/"):
+            return Failed(f"{arguments.path} names a folder. Give the path of a file.")
+        document = self._documents.load(self.need(arguments).path)
+        name, content = document.name, arguments.content
+        if self._documents.changed_unseen(document):
+            return Failed(
+                f"Not written: {name} has changed since you last read it. Read it again, or use edit."
+            )
+        if document.data is None:
+            verb, revision = "Created", Revision(UTF8.encode(content), None, content)
+        elif encoding := self._documents.encoding(document):
+            data = encode_like(content, document.data, encoding)
+            verb, revision = "Replaced", Revision(data, encoding.decode(document.data), encoding.decode(data))
+        else:
+            before = f"[binary, {counted(len(document.data), 'byte')}]\n"
+            verb, revision = "Replaced", Revision(UTF8.encode(content), before, content)
+        lines = content.count("\n") + (content[-1:] not in "\n")
+        return self._documents.revise(
+            "Write", document, revision, f"{verb} {name} ({counted(lines, 'line')})."
+        )

@@ -1,0 +1,117 @@
+"""The one walk behind searching, listing and completion, so that all see the same files."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from operator import attrgetter
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from seek_rpc.workspace.files import open_regular
+from seek_rpc.workspace.globs import IgnoreRules, ignore_rules
+from seek_rpc.workspace.paths import PROTECTED_FOLDERS, Workspace, is_secret
+from seek_rpc.workspace.text import UTF8, marked_encoding
+
+IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")  # The later wins.
+LARGEST_IGNORE_FILE = 1_000_000
+
+# A closed folder is shown but not entered. `other` is a link, a pipe or a device.
+Kind = Literal["file", "folder", "closed", "other"]
+Entry = tuple[str, Kind]  # The path is relative to the start of the walk, with `/`.
+
+
+class _Scope(NamedTuple):
+    """Ignore rules, which see an entry as `prefix + path[cut:]`."""
+
+    rules: IgnoreRules
+    prefix: str = ""
+    cut: int = 0
+
+
+class Walk:
+    """What lies under a real folder, less `.git`, secret files and ignored ones. No link is followed."""
+
+    def __init__(self, workspace: Workspace, start: Path, dropped: threading.Event) -> None:
+        self._start = os.path.join(start, "")
+        self._home = str(workspace.home)
+        self._dropped = dropped
+        self._outer = _outer_scopes(workspace, start)
+
+    def entries(self, depth: int | None = None) -> Iterator[Entry]:
+        """Sorted by name, each folder just before its content."""
+        stack = [self._children("", self._outer or ())]
+        while stack and not self._dropped.is_set():
+            children, scopes = stack[-1]
+            for entry in children:
+                yield entry
+                if entry[1] == "folder" and len(stack) != depth:
+                    stack.append(self._children(entry[0] + "/", scopes))
+                    break
+            else:
+                stack.pop()
+
+    def _children(
+        self, folder: str, scopes: tuple[_Scope, ...]
+    ) -> tuple[Iterator[Entry], tuple[_Scope, ...]]:
+        try:
+            with os.scandir(self._start + folder) as scan:
+                found = sorted(scan, key=attrgetter("name"))
+        except OSError:
+            if not folder:
+                raise
+            found = []
+        names = {entry.name for entry in found}
+        if ".git" in names:
+            scopes = ()  # A repository answers to its own rules alone.
+        if self._outer is not None and not names.isdisjoint((".git", *IGNORE_FILES)):
+            scopes = (_Scope(_rules_in(self._start + folder), cut=len(folder)), *scopes)
+        return self._visible(folder, found, scopes), scopes
+
+    def _visible(
+        self, folder: str, found: list[os.DirEntry[str]], scopes: tuple[_Scope, ...]
+    ) -> Iterator[Entry]:
+        for entry in found:
+            name = entry.name
+            path, is_folder = folder + name, entry.is_dir(follow_symlinks=False)
+            if name == ".git" or (scopes and _ignored(scopes, path, name, is_folder)):
+                continue
+            if is_folder:
+                # Asked of a file in it, since a folder may be called `.env` and hold no secret.
+                if not is_secret(name + "/_"):
+                    closed = name.lower() in PROTECTED_FOLDERS or entry.path == self._home
+                    yield path, "closed" if closed else "folder"
+            elif not is_secret(name):
+                yield path, "file" if entry.is_file(follow_symlinks=False) else "other"
+
+
+def _ignored(scopes: tuple[_Scope, ...], path: str, name: str, is_folder: bool) -> bool:
+    for rules, prefix, cut in scopes:
+        if (ignored := rules.ignores(prefix + path[cut:], name, is_folder)) is not None:
+            return ignored
+    return False
+
+
+def _rules_in(folder: Path | str) -> IgnoreRules:
+    texts = []
+    for name in IGNORE_FILES:
+        with suppress(OSError), open_regular(os.path.join(folder, name)) as file:
+            data = file.read(LARGEST_IGNORE_FILE)
+            texts.append((marked_encoding(data) or UTF8).decode(data))
+    return ignore_rules("\n".join(texts))
+
+
+def _outer_scopes(workspace: Workspace, start: Path) -> tuple[_Scope, ...] | None:
+    """The rules from above `start`. None if they ignore it: who asks for such a folder wants all of it."""
+    line = (start, *start.parents)
+    top = next((folder for folder in line if os.path.lexists(folder / ".git")), None)
+    top = top or next((folder for folder in line if folder in (workspace.root, *workspace.extra_dirs)), start)
+    scopes: tuple[_Scope, ...] = ()
+    for folder in reversed(line[: line.index(top)]):
+        scopes = (_Scope(_rules_in(folder.parent)), *scopes)
+        if _ignored(scopes, folder.name, folder.name, is_folder=True):
+            if not workspace.root.is_relative_to(folder):
+                return None
+            scopes = ()  # The whole workspace lies in an ignored folder. Its own rules still hold.
+        scopes = tuple(_Scope(scope.rules, f"{scope.prefix}{folder.name}/") for scope in scopes)
+    return scopes
