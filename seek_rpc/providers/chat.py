@@ -1,0 +1,165 @@
+"""One session's model: a request, its stream, and the retries."""
+
+import asyncio
+import base64
+import random
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from itertools import count
+
+from attrs import evolve, frozen
+
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.model import (
+    ContextOverflowError,
+    Effort,
+    ModelError,
+    ModelInfo,
+    ModelRequest,
+    Reply,
+    ReplyListener,
+    Retry,
+)
+from seek_rpc.providers.address import Address
+from seek_rpc.providers.billing import usage_of
+from seek_rpc.providers.decoder import ReplyDecoder
+from seek_rpc.providers.encoder import RequestEncoder
+from seek_rpc.providers.failures import CURABLE, Cause, Failure, from_response
+from seek_rpc.providers.network import Network
+from seek_rpc.providers.routing import Credential, Route
+from seek_rpc.providers.settings import RetryPolicy
+
+LONGEST_BACKOFF = 30
+LONGEST_RETRY_AFTER = 120
+RATE_LIMIT_PATIENCE = 4  # A limit lifts more slowly than a fault passes.
+DRAIN_TIME = 0.25
+MAX_ERROR_BYTES = 64 << 10
+LONGEST_DETAIL = 600
+REMEDIES: dict[Cause, str] = {
+    "transient": "Try again later.",
+    "rate_limit": "Try again later.",
+    "unreachable": "Check the URL, the network, and that the server runs.",
+    "idle": "If the model is just slow, raise `idle_timeout` in config.json.",
+    "overflow": "Compact the session, or start a new one.",
+    "quota": "Check the account's balance and limits, or choose another model.",
+    "filtered": "The provider's content filter stopped it: reword the request, or choose another model.",
+    "not_found": "Check the model's name and the URL, which often ends in /v1.",
+    "too_large": "Ask for less at once.",
+    "refused": "Check the model's settings, or choose another model.",
+}
+
+
+@frozen
+class Link:
+    """How a model is reached."""
+
+    network: Network
+    address: Address
+    credential: Callable[[], Credential]  # Asked for each attempt, since a key can be set at any time.
+    keys: KnownKeys
+    retry: RetryPolicy
+    idle_timeout: float | None
+
+
+class ChatModel:
+    def __init__(self, info: ModelInfo, route: Route, effort: Effort, link: Link, guessed: bool) -> None:
+        self.info = info
+        self._provider, self._link = route.provider, link
+        self._window_is_guessed = guessed
+        self._encoder = RequestEncoder(info, route.entry, route.provider, effort)
+
+    async def reply(self, request: ModelRequest, listener: ReplyListener) -> Reply:
+        body = await self._encoder.encode(request)
+        attempts = count(1)
+        while True:
+            attempt, credential = next(attempts), self._link.credential()
+            decoder = ReplyDecoder(self._provider, listener)
+            try:
+                await self._stream(body, credential, decoder)
+                message, finish_reason = decoder.finish(self._encoder.tool_names)
+            except Failure as failure:
+                delay = self._delay(failure, attempt)
+                if delay is None:
+                    self._learn_window(failure)
+                    raise self._error(failure, attempt, credential) from None
+                listener.retrying(Retry(attempt, self._link.retry.attempts, self._shown(failure), delay))
+                await asyncio.sleep(delay)
+            else:
+                usage = usage_of(decoder.usage, self.info.prices, request, body, message)
+                return Reply(message, finish_reason, usage)
+
+    async def _stream(self, body: bytes, credential: Credential, decoder: ReplyDecoder) -> None:
+        link, now = self._link, asyncio.get_running_loop().time
+        limit = link.idle_timeout
+        try:
+            async with (
+                asyncio.timeout(limit) as idle,
+                link.network.post(link.address, self._headers(credential), body) as (response, pieces),
+            ):
+                if response.status_code != 200:
+                    text = response.headers.get("location", "").encode() or await _error_body(pieces)
+                    raise from_response(response.status_code, text, response.headers.get("retry-after"))
+                async for piece in pieces:
+                    if decoder.done:
+                        continue
+                    alive = decoder.feed(piece)
+                    if decoder.done:  # Only a body that is read to its end frees the connection for reuse.
+                        idle.reschedule(now() + DRAIN_TIME)
+                    elif alive and limit:
+                        idle.reschedule(now() + limit)
+        except TimeoutError:
+            if not (decoder.done or decoder.whole):
+                raise Failure("idle", f"no data came for {limit:g} s") from None
+        except Failure as failure:
+            if not (decoder.whole and failure.cause == "unreachable"):
+                raise
+
+    def _headers(self, credential: Credential) -> dict[str, str]:
+        if credential.key:
+            return {"Authorization": f"Bearer {credential.key}"}
+        login = self._link.address.login
+        return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"} if login else {}
+
+    def _delay(self, failure: Failure, attempt: int) -> float | None:
+        """How long to wait before another attempt, or None to give up."""
+        policy = self._link.retry
+        if failure.cause not in CURABLE or attempt >= policy.attempts:
+            return None
+        if failure.retry_after is not None:
+            return failure.retry_after if failure.retry_after <= LONGEST_RETRY_AFTER else None
+        patience = RATE_LIMIT_PATIENCE if failure.cause == "rate_limit" else 1
+        backoff = min(
+            policy.delay * patience * 2.0 ** min(attempt - 1, 30), max(LONGEST_BACKOFF, policy.delay)
+        )
+        return round(backoff * random.uniform(0.8, 1), 3)  # Sessions that failed together come back apart.
+
+    def _learn_window(self, failure: Failure) -> None:
+        """Compaction has to know the real window, and an overflow error often states it."""
+        if self._window_is_guessed and (window := failure.stated_window):
+            reserved = min(self.info.reserved_output, window // 4)
+            self.info = evolve(self.info, context_window=window, reserved_output=reserved)
+
+    def _shown(self, failure: Failure) -> str:
+        detail = " ".join(self._link.keys.blank(failure.detail).split())
+        printable = "".join(filter(str.isprintable, detail[:LONGEST_DETAIL]))
+        return printable + "…" * (len(detail) > LONGEST_DETAIL)
+
+    def _error(self, failure: Failure, attempts: int, credential: Credential) -> ModelError:
+        remedy = credential.advice if failure.cause == "key" else REMEDIES[failure.cause]
+        if failure.cause in CURABLE and failure.retry_after:
+            remedy = f"The server asks for a wait of {failure.retry_after:.0f} s."
+        tries = f" after {attempts} attempts" if attempts > 1 else ""
+        subject = f"{self.info.id} at {self._link.address.origin}"
+        kind = ContextOverflowError if failure.cause == "overflow" else ModelError
+        return kind(f"{subject} failed{tries}: {self._shown(failure).rstrip('.')}. {remedy}")
+
+
+async def _error_body(pieces: AsyncIterator[bytes]) -> bytes:
+    body = bytearray()
+    with suppress(Failure, TimeoutError):  # The status alone is still worth more than a broken connection.
+        async with asyncio.timeout(10):
+            async for piece in pieces:
+                body += piece
+                if len(body) > MAX_ERROR_BYTES:
+                    break
+    return bytes(body)

@@ -1,0 +1,121 @@
+"""Tool calls and signed reasoning, merged from their fragments."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import define, field
+
+from seek_rpc.core.messages import Call
+from seek_rpc.providers.catalog import Json
+from seek_rpc.providers.encoder import claim_id
+from seek_rpc.providers.failures import Failure
+from seek_rpc.providers.unicode import well_formed
+
+MAX_CALLS = 1000
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+@define
+class _Draft:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(factory=list)
+
+
+class CallMerger:
+    def __init__(self) -> None:
+        self._drafts: list[_Draft] = []
+        self._by_index: dict[int, _Draft] = {}
+
+    def add(self, fragment: Json) -> int:
+        """Returns how many characters the fragment brought."""
+        function = fragment.get("function")
+        function = function if isinstance(function, dict) else {}
+        id, name = text_of(fragment.get("id")), text_of(function.get("name"))
+        arguments = function.get("arguments")
+        arguments = json.dumps(arguments) if isinstance(arguments, dict) else text_of(arguments)
+        if not (id or name or arguments):
+            return 0
+        draft = self._draft_for(fragment.get("index"), id, name, arguments)
+        draft.id, draft.name = draft.id or id, draft.name or name
+        if arguments:
+            draft.arguments.append(arguments)
+        return len(id) + len(name) + len(arguments)
+
+    def _draft_for(self, index: Any, id: str, name: str, arguments: str) -> _Draft:
+        indexed = isinstance(index, int)
+        draft = self._by_index.get(index) if indexed else next(reversed(self._drafts), None)
+        if draft is None or _starts_another(draft, id, name, arguments, indexed):
+            if len(self._drafts) == MAX_CALLS:
+                raise Failure("too_large", f"the reply holds over {MAX_CALLS} tool calls")
+            draft = _Draft()
+            self._drafts.append(draft)
+            if indexed:
+                self._by_index[index] = draft
+        return draft
+
+    def finish(self, tool_names: Mapping[str, str]) -> tuple[Call, ...]:
+        used: set[str] = set()
+        return tuple(
+            Call(
+                claim_id(well_formed(draft.id) or f"call_{os.urandom(12).hex()}", used),
+                tool_names.get(draft.name) or well_formed(draft.name),
+                well_formed("".join(draft.arguments)) or "{}",
+            )
+            for draft in self._drafts
+        )
+
+
+def _starts_another(draft: _Draft, id: str, name: str, arguments: str, indexed: bool) -> bool:
+    """Some servers give every call index 0, or none; others repeat the id and name in each fragment."""
+    if id and draft.id and id != draft.id:
+        return True
+    if not (name and draft.name):
+        return False
+    if name != draft.name or not (indexed or id):
+        return True
+    # The same name again opens a call only if the one before is whole.
+    closed = bool(draft.arguments) and draft.arguments[-1].rstrip().endswith("}")
+    opens = arguments.startswith("{") or not (arguments or id)
+    return closed and opens and _is_json("".join(draft.arguments))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+class DetailMerger:
+    """OpenRouter streams a block of `reasoning_details` in pieces, with its signature last."""
+
+    def __init__(self) -> None:
+        self._blocks: list[tuple[Json, list[str]]] = []
+
+    def add(self, detail: Json) -> int:
+        key = _streamed_key(detail)
+        block, pieces = self._blocks[-1] if self._blocks else ({}, [])
+        same = all(block.get(name) == detail.get(name) for name in ("type", "index"))
+        if key and same and not block.get("signature"):
+            block |= {name: value for name, value in detail.items() if value}
+            pieces.append(text_of(detail.get(key)))
+        else:
+            self._blocks.append((dict(detail), [text_of(detail.get(key))]))
+        return len(str(detail))
+
+    def finish(self) -> list[Any] | None:
+        return [
+            block | {_streamed_key(block): "".join(pieces)} if any(pieces) else block
+            for block, pieces in self._blocks
+        ] or None
+
+
+def _streamed_key(detail: Json) -> str:
+    return {"reasoning.text": "text", "reasoning.summary": "summary"}.get(text_of(detail.get("type")), "")

@@ -1,0 +1,182 @@
+"""Requests, made valid for a dialect. The same messages always give the same bytes."""
+
+import asyncio
+import json
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import assert_never
+
+from seek_rpc.core.messages import Assistant, Call, Image, Message, ToolResult, ToolSpec, User
+from seek_rpc.core.model import Effort, ModelError, ModelInfo, ModelRequest
+from seek_rpc.providers.catalog import Json, ModelEntry, Provider
+from seek_rpc.providers.tool_schemas import fit_name, fit_schema
+from seek_rpc.providers.unicode import json_bytes
+
+TIME_SLICE = 0.002  # A long history is encoded in slices, so that the event loop goes on.
+
+
+class RequestEncoder:
+    """Keeps what it has encoded, so a request costs only its new messages."""
+
+    def __init__(self, info: ModelInfo, entry: ModelEntry, provider: Provider, effort: Effort) -> None:
+        self._info, self._provider = info, provider
+        efforts = provider.efforts if entry.efforts is None else entry.efforts
+        self._options: Json = {
+            "model": info.id,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            **({provider.output_cap_field: info.reserved_output} if entry.max_output else {}),
+            **efforts.get(effort, {}),
+        }
+        self._extra_body = provider.extra_body | entry.extra_body
+        self._preamble: tuple[str, tuple[ToolSpec, ...]] | None = None
+        self._head = b""
+        self._history = _History(info, provider)
+        self._lock = asyncio.Lock()
+        self.tool_names: dict[str, str] = {}  # From the name that the model sees to the tool's own.
+
+    async def encode(self, request: ModelRequest) -> bytes:
+        async with self._lock:
+            if self._preamble != (request.system, request.tools):
+                self._head = self._encode_head(request.system, request.tools)
+                self._preamble = (request.system, request.tools)
+            messages = list(request.messages)
+            if messages[: len(self._history.messages)] != self._history.messages:
+                self._history = _History(self._info, self._provider)
+            pause_at = time.monotonic() + TIME_SLICE
+            for message in messages[len(self._history.messages) :]:
+                self._history.append(message)
+                if time.monotonic() > pause_at:
+                    await asyncio.sleep(0)
+                    pause_at = time.monotonic() + TIME_SLICE
+            first_comma = 0 if request.system else 1
+            return b"".join((self._head, memoryview(self._history.encoded)[first_comma:], b"]}"))
+
+    def _encode_head(self, system: str, tools: Sequence[ToolSpec]) -> bytes:
+        """Everything up to and including the system message."""
+        fields = dict(self._options)
+        specs = {fit_name(spec.name): spec for spec in tools}
+        if len(specs) > (self._provider.max_tools or len(specs)):
+            raise ModelError(
+                f"{self._info.id} takes at most {self._provider.max_tools} tools, and this session has "
+                f"{len(specs)}. Turn off an MCP server, or choose another model."
+            )
+        self.tool_names = {name: spec.name for name, spec in specs.items()}
+        if specs:
+            fields |= self._provider.with_tools
+            fields["tools"] = [self._tool(name, spec) for name, spec in specs.items()]
+        fields |= self._extra_body | {"messages": None}
+        fields = {name: value for name, value in fields.items() if value is not None}  # Null removes a field.
+        fields["messages"] = [{"role": "system", "content": system}] if system else []
+        return json_bytes(fields).removesuffix(b"]}")
+
+    def _tool(self, name: str, spec: ToolSpec) -> Json:
+        parameters = fit_schema(spec.parameters, self._provider)
+        function = {"name": name, "description": spec.description, "parameters": parameters}
+        return {"type": "function", "function": function}
+
+
+class _History:
+    """A message's bytes depend only on it and on those before it, so a prefix never changes."""
+
+    def __init__(self, info: ModelInfo, provider: Provider) -> None:
+        self._info, self._provider = info, provider
+        self.messages: list[Message] = []
+        self.encoded = bytearray()  # Each message follows a comma.
+        self._used_ids: set[str] = set()
+        self._unanswered: deque[str] = deque()
+        self._images = 0
+
+    def append(self, message: Message) -> None:
+        wire: Json | None
+        match message:
+            case User():
+                wire = {"role": "user", "content": self._user_content(message)}
+            case Assistant():
+                wire = self._assistant(message)
+            case ToolResult(call_id, text):
+                answered = self._unanswered.popleft() if self._unanswered else call_id
+                wire = {"role": "tool", "tool_call_id": answered, "content": text}
+            case _:
+                assert_never(message)
+        if wire:
+            self.encoded += b"," + json_bytes(wire)
+        self.messages.append(message)
+
+    def _user_content(self, message: User) -> str | list[Json]:
+        texts = [message.text] if message.text.strip() else []
+        parts: list[Json] = []
+        for image in message.images:
+            if obstacle := self._obstacle(image):
+                texts.append(f"[An image was left out: {obstacle}.]")
+            else:
+                self._images += 1
+                url = f"data:{image.media_type};base64,{image.base64}"
+                parts.append({"type": "image_url", "image_url": {"url": url}})
+        text = "\n\n".join(texts)
+        if not parts:
+            return text or "(empty message)"
+        return [{"type": "text", "text": text}, *parts] if text else parts
+
+    def _obstacle(self, image: Image) -> str | None:
+        if not self._info.images:
+            return "this model can't see images"
+        if image.media_type not in self._provider.image_types:
+            return f"this model takes only {', '.join(self._provider.image_types)}"
+        if len(image.base64) * 3 // 4 > self._provider.max_image_bytes:
+            return "it is too large for this model"
+        if self._images == self._provider.max_images:
+            return "this model takes no more images in one conversation"
+        return None
+
+    def _assistant(self, message: Assistant) -> Json | None:
+        provider, has_text = self._provider, bool(message.text.strip())
+        if not has_text and not message.calls:
+            return None
+        wire: Json = {"role": "assistant"}
+        if has_text or not provider.omits_empty_content:
+            wire["content"] = message.text
+        reasoning = message.reasoning or provider.missing_reasoning
+        if reasoning is not None and provider.reasoning_field:
+            wire[provider.reasoning_field] = reasoning
+        if message.reasoning_details and provider.reasoning_details:
+            wire["reasoning_details"] = message.reasoning_details
+        self._unanswered.clear()
+        if message.calls:
+            wire["tool_calls"] = [self._call(call) for call in message.calls]
+        return wire
+
+    def _call(self, call: Call) -> Json:
+        id = claim_id(call.id, self._used_ids)
+        self._unanswered.append(id)
+        function = {"name": fit_name(call.name), "arguments": _valid_arguments(call.arguments)}
+        return {"id": id, "type": "function", "function": function}
+
+
+def claim_id(wanted: str, used: set[str]) -> str:
+    """The id itself, or a variant that is not yet in `used`. Either is added to it."""
+    id, number = wanted, len(used)
+    while not id or id in used:
+        id, number = f"{wanted[:30] or 'call'}_{number}", number + 1
+    used.add(id)
+    return id
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(name)
+
+
+_strict_loads = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+def _valid_arguments(arguments: str) -> str:
+    """Some servers parse replayed arguments, and refuse the whole request if they can't."""
+    try:
+        parsed = _strict_loads(arguments)
+        if not isinstance(parsed, dict):
+            return "{}"
+        may_hold_surrogate = "\\ud" in arguments or "\\uD" in arguments
+        return json_bytes(parsed).decode() if may_hold_surrogate else arguments
+    except (ValueError, RecursionError):
+        return "{}"

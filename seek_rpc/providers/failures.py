@@ -1,0 +1,142 @@
+"""What a failed attempt means. Providers disagree on statuses, so the body has the first word."""
+
+import json
+import re
+import time
+from typing import Any, Literal
+
+from seek_rpc.providers.unicode import well_formed
+
+Cause = Literal[
+    "transient",
+    "rate_limit",
+    "unreachable",
+    "idle",
+    "overflow",
+    "key",
+    "quota",
+    "filtered",
+    "not_found",
+    "too_large",
+    "refused",
+]
+CURABLE: tuple[Cause, ...] = ("transient", "rate_limit", "unreachable", "idle")
+
+# Z.AI answers in two languages, and its numeric codes are all that can be relied on.
+CODES: dict[Cause, set[str]] = {
+    "overflow": {"context_length_exceeded", "exceed_context_size_error", "1261"},
+    "quota": {"exceeded_current_quota_error", "insufficient_quota", "insufficient_balance_error", "1113"}
+    | {str(code) for code in range(1308, 1322) if code != 1312},
+    "filtered": {"content_filter", "1301"},
+    "not_found": {"model_not_found", "1211"},
+    "rate_limit": {"1302", "1305"},
+}
+OVERFLOW = re.compile(
+    r"maximum context length|exceeded model token limit|input token length too long"
+    r"|exceeds the model specification|exceeds the (available )?context (size|window)"
+    r"|prompt (is )?too long|prompt exceeds max length|context size has been exceeded",
+    re.IGNORECASE,
+)
+STATED_WINDOW = re.compile(r"(?:maximum context length is|token limit:|context size \() ?(\d{3,9})")
+DAILY_LIMIT = re.compile(r"\b[RT]PD\b|per[ -]day", re.IGNORECASE)
+STATUSES: dict[int, Cause] = {
+    401: "key",
+    402: "quota",
+    403: "key",
+    404: "not_found",
+    408: "transient",
+    409: "transient",
+    413: "overflow",  # A smaller history is the cure for this too.
+    429: "rate_limit",
+    501: "refused",
+}
+FINISH_REASONS: dict[str, Cause] = {
+    "insufficient_system_resource": "transient",
+    "aborted": "transient",
+    "abort": "transient",
+    "network_error": "transient",
+    "error": "transient",
+    "model_context_window_exceeded": "overflow",
+    "content_filter": "filtered",
+    "sensitive": "filtered",
+}
+
+
+class Failure(Exception):  # noqa: N818
+    """One attempt's end. `detail` holds a server's words: blank it before it is shown or shortened."""
+
+    def __init__(self, cause: Cause, detail: str, retry_after: float | None = None) -> None:
+        super().__init__(cause)
+        self.cause: Cause = cause
+        self.detail = detail
+        self.retry_after = retry_after
+
+    @property
+    def stated_window(self) -> int | None:
+        stated = STATED_WINDOW.search(self.detail)
+        return int(stated[1]) if stated and self.cause == "overflow" else None
+
+
+def from_response(status: int, body: bytes, retry_after: str | None) -> Failure:
+    """Takes JSON under any Content-Type, text and HTML."""
+    error: Any = body.decode(errors="replace")
+    try:
+        error = json.loads(error)
+    except (ValueError, RecursionError):
+        if error.lstrip().startswith("<"):
+            error = re.sub(r"<[^<>]*>", " ", error)
+    message, codes = _read_error(error)
+    wait = _seconds(retry_after)
+    cause = "rate_limit" if status == 402 and wait is not None else _classify(status, message, codes)
+    return Failure(cause, f"HTTP {status}: {message}" if message else f"HTTP {status}", wait)
+
+
+def from_stream(chunk: dict[str, Any]) -> Failure:
+    """An error that came under status 200, perhaps with the status that it stands for as its code."""
+    message, codes = _read_error(chunk)
+    status = next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), None)
+    assumed = 400 if "invalid_request_error" in codes else 500
+    return Failure(_classify(status or assumed, message, codes), message or "the stream ended in an error")
+
+
+def _read_error(body: Any) -> tuple[str, list[str]]:
+    """The message and the codes, from a nested error, a flat one or bare text."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    error = body.get("error") or body if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        return well_formed(str(error).strip()), []
+    message = str(error.get("message") or error.get("detail") or error)
+    metadata = error.get("metadata")
+    if isinstance(metadata, dict) and metadata.get("raw"):  # OpenRouter wraps its upstream's error.
+        message += f" ({metadata['raw']})"
+    return well_formed(message), [str(error[key]) for key in ("code", "type") if error.get(key)]
+
+
+def _classify(status: int, message: str, codes: list[str]) -> Cause:
+    for cause, known in CODES.items():
+        if known.intersection(codes):
+            return cause
+    if status == 429:
+        return "quota" if DAILY_LIMIT.search(message) else "rate_limit"
+    if OVERFLOW.search(message):
+        return "overflow"
+    if "Failed to parse tool call arguments" in message:  # llama.cpp gives this a 500.
+        return "refused"
+    if "supported API model names" in message:
+        return "not_found"
+    if status == 403 and "moderation" in message:
+        return "filtered"
+    return STATUSES.get(status, "transient" if status >= 500 else "refused")
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz
+
+    if not retry_after:
+        return None
+    try:
+        date = parsedate_tz(retry_after)
+        return max(0.0, mktime_tz(date) - time.time() if date else float(retry_after))
+    except (ValueError, OverflowError):
+        return None

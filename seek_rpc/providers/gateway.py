@@ -1,0 +1,97 @@
+"""The way to every model: it lists them, and connects sessions to them."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.model import Effort, Model, ModelInfo
+from seek_rpc.providers.chat import ChatModel, Link
+from seek_rpc.providers.network import Network
+from seek_rpc.providers.routing import Route, Router, Startup
+from seek_rpc.providers.settings import read_settings
+
+__all__ = ["Gateway", "Startup"]
+
+ASSUMED_WINDOW = 128_000
+ASSUMED_OUTPUT = 16_384
+HOSTED_IDLE_TIMEOUT = 300
+LOCAL_IDLE_TIMEOUT = 1800  # A model on a CPU may read its prompt for many minutes.
+
+
+class Gateway:
+    """Serves one event loop. Raises SeekError("invalid") for a bad setting."""
+
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        environ: Mapping[str, str],
+        startup: Startup,
+        keys: KnownKeys,
+        idle_timeout: float | None = None,
+    ) -> None:
+        self._settings = read_settings(config)
+        self._router = Router(self._settings, environ, startup, keys)
+        self._startup, self._keys, self._idle_timeout = startup, keys, idle_timeout
+        self._network = Network()
+
+    def models(self) -> list[ModelInfo]:
+        return [self.describe(name) for name in self._router.names()]
+
+    def describe(self, name: str) -> ModelInfo:
+        return self._info(self._router.route(name))
+
+    def connect(self, name: str, effort: Effort) -> Model:
+        route = self._router.route(name)
+        if route.address is None:
+            where = f"`providers.{route.entry.provider}.base_url` in config.json"
+            raise SeekError("invalid", f"There is no URL for {route.id}. Give --api-url, or set {where}.")
+        self._router.credential(route)
+        remote = route.address.encrypted and not route.address.loopback
+        usual = HOSTED_IDLE_TIMEOUT if remote else LOCAL_IDLE_TIMEOUT
+        limits = (self._idle_timeout, route.provider.idle_timeout, self._settings.idle_timeout, usual)
+        link = Link(
+            network=self._network,
+            address=route.address,
+            credential=lambda: self._router.credential(route),
+            keys=self._keys,
+            retry=self._settings.retry,
+            idle_timeout=next(limit for limit in limits if limit is not None) or None,
+        )
+        return ChatModel(self._info(route), route, effort, link, self._stated_window(route) is None)
+
+    def set_key(self, provider: str, api_key: str) -> None:
+        """Held in memory, and used from the next request on. An empty key takes it back."""
+        self._router.set_key(provider, api_key)
+
+    def warm_up(self) -> None:
+        """Do ahead what the first request would wait for. Blocks, and is safe in a thread."""
+        with suppress(SeekError):  # The first request will report it.
+            if address := self._router.route(self._startup.model).address:
+                self._network.prepare(address)
+
+    async def aclose(self) -> None:
+        await self._network.aclose()
+
+    def _stated_window(self, route: Route) -> int | None:
+        meant = route.id == self._router.startup_id or not route.entry.context_window
+        return (self._startup.context_window if meant else None) or route.entry.context_window
+
+    def _info(self, route: Route) -> ModelInfo:
+        window = self._stated_window(route) or ASSUMED_WINDOW
+        return ModelInfo(
+            id=route.id,
+            provider=route.entry.provider,
+            context_window=window,
+            reserved_output=max(1, min(route.entry.max_output or ASSUMED_OUTPUT, window // 4)),
+            images=route.entry.images,
+            has_key=self._is_ready(route),
+            prices=route.entry.prices,
+        )
+
+    def _is_ready(self, route: Route) -> bool:
+        try:
+            return bool(route.address and self._router.credential(route))
+        except SeekError:
+            return False

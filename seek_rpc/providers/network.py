@@ -1,0 +1,107 @@
+"""HTTP for all sessions: one httpx transport for each origin, built when it is first needed."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from typing import TYPE_CHECKING, Any, cast
+
+from seek_rpc import __version__
+from seek_rpc.core.model import ModelError
+from seek_rpc.providers.address import Address
+from seek_rpc.providers.failures import Failure
+
+if TYPE_CHECKING:
+    import httpx
+
+HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "text/event-stream",
+    "Accept-Encoding": "identity",  # A compressing proxy would hold deltas back.
+    "User-Agent": f"seek/{__version__}",
+}
+CONNECT_TIMEOUT = 20
+
+
+class Network:
+    def __init__(self) -> None:
+        self._transports: dict[str, httpx.AsyncBaseTransport] = {}
+        self._building = threading.Lock()
+
+    def prepare(self, address: Address) -> "httpx.AsyncBaseTransport":
+        """Blocks on imports and on loading certificates."""
+        with self._building:
+            if address.origin not in self._transports:
+                try:
+                    self._transports[address.origin] = _build_transport(address)
+                except (ImportError, OSError, ValueError) as error:
+                    # Not the error's own text, which may quote the proxy's password.
+                    raise ModelError(
+                        f"Can't set up a connection to {address.origin} ({type(error).__name__}). Check "
+                        "SSL_CERT_FILE and the proxy variables; a socks5 proxy needs the package socksio."
+                    ) from None
+            return self._transports[address.origin]
+
+    @asynccontextmanager
+    async def post(
+        self, address: Address, headers: dict[str, str], body: bytes
+    ) -> "AsyncIterator[tuple[httpx.Response, AsyncIterator[bytes]]]":
+        """The response and its body in pieces. Trouble on the way is raised as Failure."""
+        transport = self._transports.get(address.origin) or await asyncio.to_thread(self.prepare, address)
+        import httpx
+
+        try:
+            timeout = {"timeout": {"connect": CONNECT_TIMEOUT}}
+            request = httpx.Request(
+                "POST", address.url, headers=HEADERS | headers, content=body, extensions=timeout
+            )
+            # No client in between: its cookies, redirects and logged URLs are all unwanted here.
+            response = await transport.handle_async_request(request)
+            async with aclosing(response), aclosing(cast(Any, response.aiter_bytes())) as pieces:
+                yield response, pieces
+        except (httpx.RequestError, httpx.InvalidURL, UnicodeError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise ModelError(
+                    f"The certificate of {address.origin} is not trusted: {error}. "
+                    "For a private authority, set SSL_CERT_FILE."
+                ) from None
+            raise Failure("unreachable", str(error) or type(error).__name__) from None
+
+    async def aclose(self) -> None:
+        transports, self._transports = self._transports, {}
+        for transport in list(transports.values()):
+            await transport.aclose()
+
+
+def _build_transport(address: Address) -> "httpx.AsyncBaseTransport":
+    _import_httpx()
+    import httpx
+
+    from seek_rpc.providers.transport import KEEP_ALIVE, StreamingTransport
+
+    if proxy := None if address.loopback else _proxy_for(address):
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE)
+        return httpx.AsyncHTTPTransport(proxy=proxy, limits=limits)
+    return StreamingTransport(httpx.create_ssl_context() if address.encrypted else None)
+
+
+def _import_httpx() -> None:
+    """Its command line, which loads click, pygments and rich, is over half of its import time."""
+    if "httpx" not in sys.modules:
+        sys.modules["httpx._main"] = cast(Any, None)  # httpx takes this as the extra not being installed.
+        try:
+            import httpx  # noqa: F401
+        finally:
+            del sys.modules["httpx._main"]
+
+
+def _proxy_for(address: Address) -> str | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    scheme, _, place = address.origin.partition("://")
+    proxies = getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(place):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,0 +1,68 @@
+"""A reply's text and reasoning, on their way to the listener."""
+
+from collections.abc import Callable
+
+from seek_rpc.core.model import ReplyListener
+from seek_rpc.providers.unicode import well_formed
+
+OPENING, CLOSING = "<think>", "</think>"
+
+
+class _Channel:
+    def __init__(self, deliver: Callable[[str], None]) -> None:
+        self._deliver = deliver
+        self._delivered: list[str] = []
+        self._half_pair = ""
+
+    def write(self, text: str, last: bool = False) -> None:
+        # A server that counts in UTF-16 may split an emoji between two deltas.
+        text, self._half_pair = self._half_pair + text, ""
+        if not last and "\ud800" <= text[-1:] <= "\udbff":
+            text, self._half_pair = text[:-1], text[-1]
+        if text:
+            self._delivered.append(well_formed(text))
+            self._deliver(self._delivered[-1])
+
+    def whole(self) -> str:
+        self.write("", last=True)
+        return "".join(self._delivered)
+
+
+class Prose:
+    """With `think_tags`, a `<think>` block that opens the text counts as reasoning."""
+
+    def __init__(self, listener: ReplyListener, think_tags: bool) -> None:
+        self._text, self._reasoning = _Channel(listener.text), _Channel(listener.reasoning)
+        self._state = "opening" if think_tags else "text"
+        self._held = ""
+
+    def add_reasoning(self, delta: str) -> None:
+        self._reasoning.write(delta)
+
+    def add_text(self, delta: str) -> None:
+        text, self._held = self._held + delta, ""
+        if self._state == "opening":
+            start = text.lstrip()
+            if start.startswith(OPENING):
+                self._state, text = "thinking", start.removeprefix(OPENING)
+            elif OPENING.startswith(start) and len(text) - len(start) < 100:
+                self._held = text
+                return
+            else:
+                self._state = "text"
+        if self._state == "thinking":
+            thought, closed, text = text.partition(CLOSING)
+            if closed:
+                self._state = "closed"
+            elif (tag := thought.rfind("<")) >= 0 and CLOSING.startswith(thought[tag:]):
+                thought, self._held = thought[:tag], thought[tag:]
+            self._reasoning.write(thought)
+        if self._state == "closed" and (text := text.lstrip("\n")):
+            self._state = "text"
+        self._text.write(text)
+
+    def finish(self) -> tuple[str, str]:
+        """The whole text and the whole reasoning."""
+        (self._reasoning if self._state == "thinking" else self._text).write(self._held)
+        reasoning = self._reasoning.whole()
+        return self._text.whole(), reasoning

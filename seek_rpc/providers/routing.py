@@ -1,0 +1,140 @@
+"""Which URL a model is reached at, and which key may go there."""
+
+from collections.abc import Mapping
+
+from attrs import field, frozen
+
+from seek_rpc.core.errors import ErrorKind, SeekError
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.providers.address import Address, parse_address
+from seek_rpc.providers.catalog import GENERIC, PROVIDERS, ModelEntry, Provider
+from seek_rpc.providers.settings import Settings, find_model, provider_name
+
+STARTUP_KEY = "--api-key or SEEK_API_KEY"
+HOSTED = {
+    parse_address(known.base_url, name).host for name, known in PROVIDERS.items() if known.key_variables
+}
+
+
+@frozen
+class Startup:
+    """What the flags and the `SEEK_` variables said."""
+
+    model: str
+    api_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    context_window: int | None = None
+
+
+@frozen
+class Route:
+    id: str
+    entry: ModelEntry
+    provider: Provider
+    address: Address | None
+    at_startup_url: bool
+    takes_startup_key: bool
+
+
+@frozen
+class Credential:
+    key: str = field(repr=False)  # Empty: none is sent.
+    advice: str  # What to do if the server is not content with that.
+
+
+class Router:
+    def __init__(
+        self, settings: Settings, environ: Mapping[str, str], startup: Startup, keys: KnownKeys
+    ) -> None:
+        self._settings, self._environ, self._startup, self._keys = settings, environ, startup, keys
+        self._set_keys: dict[str, str] = {}
+        self._startup_address = parse_address(startup.api_url, "--api-url") if startup.api_url else None
+        self.startup_id = find_model(settings.models, startup.model) or startup.model.strip()
+        self._startup_provider = settings.models.get(self.startup_id, ModelEntry()).provider
+        self._register_keys()
+
+    def _register_keys(self) -> None:
+        providers = self._settings.providers
+        # A project may need OPENAI_API_KEY for itself: a variable is ours only if a model here uses it.
+        used = {entry.provider for entry in self._settings.models.values()}
+        variables = ["SEEK_API_KEY", *(name for each in used for name in providers[each].key_variables)]
+        secrets = [self._startup.api_key or "", *(provider.api_key for provider in providers.values())]
+        for variable in variables:
+            self._keys.add_variable(variable)
+            secrets.append(self._environ.get(variable, ""))
+        for url in filter(None, (self._startup.api_url, *(each.base_url for each in providers.values()))):
+            secrets.append(parse_address(url, "A URL").login.rpartition(":")[2])
+        for secret in secrets:
+            self._keys.add(secret.strip())
+
+    def names(self) -> list[str]:
+        unlisted = self._startup_address and self.startup_id and self.startup_id not in self._settings.models
+        return [self.startup_id, *self._settings.models] if unlisted else list(self._settings.models)
+
+    def route(self, name: str) -> Route:
+        models = self._settings.models
+        id = find_model(models, name) or name.strip()
+        if id not in models and not (id and self._startup_address):
+            raise SeekError(
+                "invalid",
+                f"Unknown model {name[:100]!r}. Choose one of {', '.join(models)}; "
+                "or give --api-url, or add it to `models` in config.json.",
+            )
+        entry = models.get(id, ModelEntry())
+        provider = self._settings.providers[entry.provider]
+        # The startup URL and key serve the startup model's provider, and models with no home of their own.
+        homeless = id not in models or (entry.provider == GENERIC and not provider.base_url)
+        same_provider = entry.provider == self._startup_provider
+        if self._startup_address and (same_provider or homeless):
+            return Route(id, entry, provider, self._startup_address, True, True)
+        address = parse_address(provider.base_url, entry.provider) if provider.base_url else None
+        return Route(id, entry, provider, address, False, same_provider)
+
+    def set_key(self, provider: str, api_key: str) -> None:
+        name, key = provider_name(provider), api_key.strip()
+        self._keys.add(key)
+        if name not in self._settings.providers:
+            known = ", ".join(self._settings.providers)
+            raise SeekError("invalid", f"`provider` must be one of {known}.")
+        self._set_keys[name] = _header_safe(key, "`api_key`", "invalid")
+
+    def credential(self, route: Route) -> Credential:
+        """Raises SeekError("no_key") if a request could only fail."""
+        name, address = route.entry.provider, route.address
+        assert address
+        offers = {"auth/set": self._set_keys.get(name, "")}
+        if route.takes_startup_key:
+            offers[STARTUP_KEY] = self._startup.api_key or ""
+        if name != GENERIC or not route.at_startup_url:
+            offers |= {variable: self._environ.get(variable, "") for variable in route.provider.key_variables}
+            offers[f"`providers.{name}.api_key` in config.json"] = route.provider.api_key
+        offers = {source: key.strip() for source, key in offers.items() if key.strip()}
+
+        # Whoever types --api-url may not have in mind the key that their shell exports.
+        exposed = route.at_startup_url and not (address.encrypted or address.loopback) and name != GENERIC
+        for source, key in offers.items():
+            if source == STARTUP_KEY or not exposed:
+                return Credential(_header_safe(key, source, "no_key"), f"Check the key from {source}.")
+        if offers:
+            withheld = f"The key from {next(iter(offers))} is not sent over plain http"
+            return Credential("", f"{withheld}: use https, or give it as --api-key.")
+        remedy = _how_to_give_a_key(route)
+        if address.host in HOSTED:
+            raise SeekError("no_key", f"There is no API key for {route.id}. {remedy}")
+        return Credential("", f"No key was sent. {remedy}")
+
+
+def _how_to_give_a_key(route: Route) -> str:
+    if route.entry.provider == GENERIC and route.at_startup_url:
+        return "Set SEEK_API_KEY, or pass --api-key."
+    if route.provider.key_variables:
+        return (
+            f"Set {route.provider.key_variables[0]}" + ", or pass --api-key" * route.takes_startup_key + "."
+        )
+    return f"Name its variable in `providers.{route.entry.provider}.key_variables` in config.json."
+
+
+def _header_safe(key: str, source: str, kind: ErrorKind) -> str:
+    if not (key.isascii() and key.isprintable()) or len(key) > 8192:
+        raise SeekError(kind, f"The key in {source} must be one line of ASCII text. Copy it again.")
+    return key
