@@ -14,7 +14,7 @@ from seek_rpc.system.process_tree import MARK_VARIABLE, ProcessTree, new_mark, w
 
 CHUNK = 65_536
 LONGEST_ARGUMENTS = 30_000 if sys.platform == "win32" else 120_000  # In bytes, all together.
-NO_WINDOW = subprocess.CREATE_NO_WINDOW if sys.platform == "win32" else 0
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def argument(text: str) -> str:

@@ -18,7 +18,7 @@ from seek_rpc.tools.base import or_failed
 from seek_rpc.workspace.diff import unified
 from seek_rpc.workspace.files import open_regular, write_atomically
 from seek_rpc.workspace.paths import Workspace, real
-from seek_rpc.workspace.text import Encoding, detect, displayable
+from seek_rpc.workspace.text import UTF8, Encoding, detect, displayable
 
 LARGEST_FILE = 512 * 1024 * 1024
 fingerprint = hashlib.sha256
@@ -71,7 +71,14 @@ class Documents:
             return Document(path, target, name, None, unsaved=False)
 
     def encoding(self, document: Document) -> Encoding | None:
-        return self.named_encodings.get(document.target) or detect(document.data or b"")
+        data = document.data or b""
+        return self.corrected(document.target, data, detect(data))
+
+    def corrected(self, target: Path, data: bytes, detected: Encoding | None) -> Encoding | None:
+        """The encoding that the model once named, unless the bytes speak against it."""
+        named = self.named_encodings.get(target)
+        certain = detected and (detected.bom or (detected == UTF8 and not data.isascii()))
+        return named if named and not certain and named.fits(data) else detected
 
     def saw(self, target: Path, digest: bytes) -> None:
         self._seen[target] = digest

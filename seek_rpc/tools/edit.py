@@ -105,7 +105,7 @@ def _holding(old: str, data: bytes, guess: Encoding) -> Encoding:
     if line is not None and guess.name in names[1:]:
         for name in names:
             with suppress(UnicodeError):
-                if line.encode(name) in data and line in data.decode(name):
+                if line in data.decode(name):
                     return Encoding(name)
     return guess
 

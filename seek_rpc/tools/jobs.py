@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 from attrs import define, evolve, field
 
@@ -92,7 +93,8 @@ class Jobs:
     async def _watch(self, entry: _Entry) -> None:
         command, stop_asked, exited = entry.command, entry.stop_asked, False
         try:
-            await asyncio.wait([command.exited, stop_asked], return_when=asyncio.FIRST_COMPLETED)
+            signs: list[asyncio.Future[Any]] = [command.exited, stop_asked]
+            await asyncio.wait(signs, return_when=asyncio.FIRST_COMPLETED)
             pause = 0.02
             while not stop_asked.done() and not (exited := not await asyncio.to_thread(command.tree.alive)):
                 # What it left behind is no child of ours, so its end can't be waited for.

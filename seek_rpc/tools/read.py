@@ -98,9 +98,7 @@ class Read(Tool[ReadArguments]):
             size = file.seek(0, io.SEEK_END) if len(start) == CHUNK else len(start)
             if len(start) == CHUNK:
                 file.seek(CHUNK)
-            if arguments.encoding:
-                self._documents.named_encodings[target] = named_encoding(arguments.encoding, start)
-            encoding = self._documents.named_encodings.get(target) or detect_start(start)
+            encoding = self._encoding(target, start, arguments.encoding)
             if encoding is None:
                 return Failed(
                     f"{name} is binary ({counted(size, 'byte')}). If it is text, name its `encoding`."
@@ -115,6 +113,13 @@ class Read(Tool[ReadArguments]):
         if encoding == UTF8 and size > CHUNK and start.isascii():
             encoding = _decode_again(page)
         return self._shown(name, page, encoding, counted_all=True)
+
+    def _encoding(self, target: Path, start: bytes, name: str | None) -> Encoding | None:
+        if not name:
+            return self._documents.corrected(target, start, detect_start(start))
+        named = self._documents.named_encodings[target] = named_encoding(name, start)
+        # Models name UTF-8 out of habit.
+        return detect_start(start) if named == UTF8 else named
 
     def _shown(self, name: str, page: _Page, encoding: Encoding, counted_all: bool) -> Outcome:
         if page.total == 0:

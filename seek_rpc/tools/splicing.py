@@ -3,7 +3,6 @@
 The model writes `\\n`, whatever the file's line endings.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -74,9 +73,15 @@ def _ending_at(text: str, position: int) -> str:
 
 def _narrowed(start: int, old: str, new: str) -> Splice:
     shown = displayable(old)
-    head = len(os.path.commonprefix([shown, new]))
-    tail = len(os.path.commonprefix([shown[head:][::-1], new[head:][::-1]]))
+    head = _shared(shown, new)
+    tail = _shared(shown[head:][::-1], new[head:][::-1])
     return Splice(start + head, start + len(old) - tail, new[head : len(new) - tail])
+
+
+def _shared(one: str, other: str) -> int:
+    """How many characters both start with."""
+    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
 
 
 def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice]) -> tuple[bytes, str]:
@@ -84,7 +89,7 @@ def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice])
     offset = len(encoding.bom) if data.startswith(encoding.bom) else 0
     view, position = memoryview(data), 0
     pieces: list[bytes | memoryview] = [view[:offset]]
-    texts = []
+    texts: list[str] = []
     for start, end, new in changes:
         kept = text[position:start]
         size = len(encoding.encode(kept, encoding.errors))

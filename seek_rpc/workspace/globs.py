@@ -74,7 +74,8 @@ class Globs:
 
 def expand_braces(glob: str) -> list[str]:
     """`*.{c,h}` as two globs."""
-    done, waiting = [], [glob]
+    done: list[str] = []
+    waiting = [glob]
     while waiting and len(done) < MOST_ALTERNATIVES:
         glob = waiting.pop()
         if braces := re.search(r"(?<!\\)\{([^{},]*,[^{}]*)\}", glob):

@@ -20,11 +20,12 @@ import regex
 from seek_rpc.core.errors import SeekError
 from seek_rpc.system.processes import LONGEST_ARGUMENTS, NO_WINDOW
 from seek_rpc.workspace.files import READ_FLAGS
-from seek_rpc.workspace.text import CHUNK, detect_start, line_blocks, marked_encoding
+from seek_rpc.workspace.text import CHUNK, MARKED, detect_start, line_blocks
 
 PATIENCE_SECONDS = 2.0  # For one search of one block.
 MOST_REPEATS = 100_000
 FEW_FILES = 48  # Searching these takes less time than starting ripgrep.
+_WIDE_MARKS = tuple(encoding.bom for encoding in MARKED if encoding.wide)
 _PLAIN = re.compile(r"[\w \-:=,;'\"<>/@#%&!~`]+", re.ASCII)
 # These would run on across lines, or tell a block from a line.
 _LINE_BY_LINE = re.compile(r"\[\^|\\[AZzWDP]|\(\?(?:[a-z]*s|<?!)")
@@ -68,9 +69,10 @@ class Search:
     def _in_file(self, path: str, descriptor: int) -> Iterator[Match]:
         start = os.read(descriptor, CHUNK)
         whole = len(start) < CHUNK
-        if whole and self._needle not in start and not (b"\0" in start and marked_encoding(start)):
+        if whole and self._needle not in start and not start.startswith(_WIDE_MARKS):
             return
-        if (encoding := detect_start(start)) is None:
+        encoding = detect_start(start)
+        if encoding is None or (encoding.wide and not encoding.bom):  # Binary, to ripgrep as well.
             return
         rest = () if whole else iter(partial(os.read, descriptor, CHUNK), b"")
         number, counted = 1, ""

@@ -38,6 +38,14 @@ class Encoding:
         """A whole file's text, with its line endings as they are."""
         return data.removeprefix(self.bom).decode(self.name, self.errors)
 
+    def fits(self, data: bytes) -> bool:
+        """Whether these bytes, which may stop within a character, are valid in it."""
+        try:
+            codecs.getincrementaldecoder(self.name)().decode(data)
+        except UnicodeError:
+            return False
+        return True
+
     def encode(self, text: str, errors: str = "strict") -> bytes:
         """Without the mark. Raises SeekError("invalid") for a character that it can't hold."""
         try:
@@ -73,9 +81,7 @@ def named_encoding(name: str, data: bytes) -> Encoding:
     except (LookupError, ValueError):
         message = f"Unknown encoding {name!r}. Name one such as utf-8, gbk, shift_jis or cp1252."
         raise SeekError("invalid", message) from None
-    if (marked := marked_encoding(data)) and marked.name.startswith(codec):
-        return marked
-    return Encoding(f"{codec}-le" if codec in ("utf-16", "utf-32") else codec)
+    return marked_encoding(data) or Encoding(f"{codec}-le" if codec in ("utf-16", "utf-32") else codec)
 
 
 def detect(data: bytes) -> Encoding | None:
@@ -83,7 +89,8 @@ def detect(data: bytes) -> Encoding | None:
     if marked := marked_encoding(data):
         return marked
     if b"\0" in data[:SNIFFED_BYTES]:
-        return None
+        unmarked = re.match(rb"(\0?)(?:[\t\n\r -~]\0){6}", data)
+        return unmarked and Encoding("utf-16-be" if unmarked[1] else "utf-16-le")
     try:
         if not data.isascii():
             data.decode()

@@ -46,26 +46,29 @@ def for_git_grep(workspace: Workspace) -> str:
 
 
 def _expression(globs: tuple[str, ...]) -> str:
-    return "|".join(glob.replace(".", "[.]").replace("*", "[^/]*") for glob in globs)
+    return "|".join(glob.replace(".", "[.]").replace("*", r"[^\/]*") for glob in globs)
 
 
-# `hidden` is 1 in the header of a secret file's section, and 2 in its hunks.
+_TEMPLATE = rf'[^\/ ]*({_expression(TEMPLATE_ENDINGS)})"?( |$)'
+_SECRET = rf'[\/ "](({_expression(SECRET_NAMES)})"?( |$)|({_expression(SECRET_FOLDERS)})\/)'
+# In awk. `hidden` is 1 in the header of a secret file's section, and 2 in its hunks.
 _PATCH_FILTER = "; ".join(
     (
-        "/^diff --(git|cc|combined) / { header = tolower($0)",
-        "hidden = 0",
-        f'gsub(/[^\\/ ]*({_expression(TEMPLATE_ENDINGS)})"?( |$)/, " ", header)',
-        f"""if (header ~ "[/ \\"](({_expression(SECRET_NAMES)})\\"?( |$)|({_expression(SECRET_FOLDERS)})/)")"""
-        ' { hidden = 1; print; print "[A secret file: its lines are not shown.]"; next } }',
+        f'/^diff --(git|cc|combined) / {{ header = tolower($0); gsub(/{_TEMPLATE}/, " ", header)',
+        f"hidden = header ~ /{_SECRET}/",
+        'if (hidden) { print; print "[A secret file: its lines are not shown.]"; next } }',
         "hidden && /^@@/ { hidden = 2 }",
-        "hidden == 2 && /^[^-+ @\\\\]/ { hidden = 0 }",
+        r"hidden == 2 && /^[^-+ @\\]/ { hidden = 0 }",
         "hidden == 2 || (hidden && /^(index|---|[+][+][+]) /) { next }",
         "{ print }",
     )
 )
 # Each is on one line, so that bash's messages keep the command's own line numbers.
 FUNCTIONS = {
-    "seek_patch": f'seek_patch() {{ "$@" | LC_ALL=C awk {shlex.quote(_PATCH_FILTER)}; return "${{PIPESTATUS[0]}}"; }}; ',
+    "seek_patch": (
+        f'seek_patch() {{ "$@" | LC_ALL=C awk {shlex.quote(_PATCH_FILTER)} && '
+        'return "${PIPESTATUS[0]}"; }; '
+    ),
     # `git diff` rewrites the index to refresh it, whatever GIT_OPTIONAL_LOCKS says, so it gets a copy.
     "seek_index": (
         "seek_index() ( copy=$(mktemp) || exit; trap 'rm -f \"$copy\"' EXIT; "

@@ -17,6 +17,7 @@ from seek_rpc.tools.shell.syntax import LONGEST_LINE, Part, split
 from seek_rpc.workspace.paths import Workspace, is_secret, real
 
 MOST_FOLDERS = 8
+MOST_WORDS = 100  # Judging runs on the event loop, and asks the disk about each.
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:\-]*")
 
 
@@ -28,7 +29,7 @@ class Judgement:
 
 def judge(line: str, workspace: Workspace, search_path: str) -> Judgement:
     parts = split(line)
-    if not parts:
+    if not parts or sum(len(part.words) for part in parts) > MOST_WORDS:
         return _exact(line, workspace)
     rules: list[str] = []
     insertions: list[tuple[int, str]] = []
@@ -63,7 +64,7 @@ def _guarded(line: str, insertions: list[tuple[int, str]]) -> str:
     if not insertions:
         return line
     source = line.encode()
-    for place, text in reversed(sorted(insertions, key=lambda insertion: insertion[0])):
+    for place, text in sorted(insertions, key=lambda insertion: insertion[0])[::-1]:
         source = source[:place] + text.encode() + source[place:]
     used = {text.strip() for _, text in insertions}
     return "".join(function for name, function in guards.FUNCTIONS.items() if name in used) + source.decode()
@@ -143,7 +144,10 @@ def _rule(words: Sequence[str]) -> str | None:
 
 def _names_secret(line: str, workspace: Workspace) -> bool:
     """A best effort on any line. In code, `process.env` is no file, so a name that ends so must exist."""
-    for word in set(re.split(r"""[\s;|&<>()'"`=:,@\x00]+""", line[: 10 * LONGEST_LINE])):
+    words = dict.fromkeys(re.split(r"""[\s;|&<>()'"`=:,@\x00]+""", line[: 4 * LONGEST_LINE]))
+    for index, word in enumerate(words):
+        if index > MOST_WORDS and not is_secret(word):
+            continue
         with suppress(ValueError):
             path = workspace.locate(word)
             if is_secret(word) and ("/" in word or word.startswith(".") or os.path.lexists(path)):

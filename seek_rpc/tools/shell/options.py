@@ -12,7 +12,7 @@ from attrs import define, field, frozen
 class Usage:
     """An option that is not listed makes a command more than read-only. So does an abbreviated one."""
 
-    flags: str = ""  # `-abc` lists three. `--color=` takes a value only when attached, and `-#` a count.
+    flags: str = ""  # `-abc` lists three. `--sort=` has its value attached, and `-#` is a count.
     valued: str = ""  # These take a value that is no path.
     operands: Literal["paths", "text", "pattern and paths"] = "paths"
     most_operands: int | None = None
@@ -56,6 +56,9 @@ def read_arguments(usage: Usage, arguments: Sequence[str]) -> Reading | None:
         index += needs_value
         if not names or index > len(arguments):
             return None
+        # Some programs parse twice, and would take such a value for an option the first time.
+        if needs_value and re.match(r"-\D", arguments[index - 1]) and names[-1] not in ("-e", "--regexp"):
+            return None
         reading.options.update(names)
         reading.options_end = index
     too_many = usage.most_operands is not None and len(reading.operands) > usage.most_operands
@@ -67,7 +70,7 @@ def _options_in(usage: Usage, argument: str) -> tuple[list[str], bool]:
     flags, valued = usage.flag_names, usage.valued_names
     if argument.startswith("--"):
         name, attached, _ = argument.partition("=")
-        known = name in valued or f"{name}=" in flags or argument in flags
+        known = name in valued or name + attached in flags or argument in flags
         return [name] * known, name in valued and not attached
     if re.fullmatch(r"-[0-9]+", argument) and "-#" in flags:
         return ["-#"], False

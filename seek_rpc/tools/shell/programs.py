@@ -6,6 +6,11 @@ recurses, or reads a file that is named in a value.
 
 from seek_rpc.tools.shell.options import Usage
 
+
+def _words(listing: str) -> frozenset[str]:
+    return frozenset(listing.split())
+
+
 _CHECKSUM = Usage("-bt")
 READERS = {
     "basename": Usage("-a", "-s", "text"),
@@ -15,22 +20,22 @@ READERS = {
     "cut": Usage("-s --complement", "-bcdf --delimiter --fields --characters"),
     "date": Usage("-uR --utc", operands="text", most_operands=1),
     "df": Usage("-hkiP"),
-    "diff": Usage("-abBciqsuwy --brief --unified= --side-by-side --strip-trailing-cr", "-U"),
+    "diff": Usage("-abBciqsuwy --brief --unified --unified= --side-by-side --strip-trailing-cr", "-U"),
     "dirname": Usage(operands="text"),
     "du": Usage("-achkmsx --summarize --human-readable --apparent-size", "-d --max-depth --exclude"),
     "false": Usage(most_operands=0),
     "file": Usage("-bi --brief --mime --mime-type --mime-encoding"),
     "grep": Usage(
-        "-EFGHILPabchilnoqrsvwx# --color= --count --extended-regexp --files-with-matches --fixed-strings"
-        " --files-without-match --ignore-case --invert-match --line-number --no-filename --only-matching"
-        " --quiet --recursive --with-filename --word-regexp",
+        "-EFGHILPabchilnoqrsvwx# --color --color= --count --extended-regexp --files-with-matches"
+        " --files-without-match --fixed-strings --ignore-case --invert-match --line-number --no-filename"
+        " --only-matching --quiet --recursive --with-filename --word-regexp",
         "-ABCem --after-context --before-context --exclude --exclude-dir --include --max-count --regexp",
         "pattern and paths",
     ),
     "head": Usage("-qv#", "-cn --bytes --lines"),
     "id": Usage("-Ggnu", most_operands=0),
     "ls": Usage(
-        "-1AFGRSacdfghiklmnoprstux --all --almost-all --classify --color= --directory --full-time"
+        "-1AFGRSacdfghiklmnoprstux --all --almost-all --classify --color --color= --directory --full-time"
         " --group-directories-first --human-readable --recursive --reverse",
         "--sort --time-style",
     ),
@@ -76,12 +81,10 @@ _ADDRESS = r"(?:\d+|\$|/[^/\\\[\n]*/)"
 _SED_COMMAND = rf"(?:{_ADDRESS}(?:,(?:{_ADDRESS}|\+\d+))?)?(?:[pqd=]|s/[^/\\\[\n]*/[^/\\\n]*/[gip]*)"
 SED_SCRIPT = rf"{_SED_COMMAND}(?:; ?{_SED_COMMAND})*;?"
 
-FIND_FLAGS = (
-    "! ( ) -a -and -o -or -not -empty -executable -ls -print -print0 -prune -quit -readable -xdev".split()
-)
-FIND_VALUED = (
+FIND_FLAGS = _words("! ( ) -a -and -o -or -not -empty -executable -ls -print -print0 -prune -quit -xdev")
+FIND_VALUED = _words(
     "-iname -ipath -iregex -maxdepth -mindepth -mmin -mtime -name -path -perm -printf -regex -size -type"
-).split()
+)
 
 # With these git shows the lines of files. Options that print a blob's id are not known at all, since
 # `git show` would print the blob, whatever file it belongs to.
@@ -89,11 +92,12 @@ GIT_PATCH_OPTIONS = {"-p", "-u", "-U", "-W", "--patch", "--unified", "--function
 _DIFF = (
     "-RWbpsuw -M= -U= --diff-filter= --function-context --histogram --ignore-all-space --ignore-space-change"
     " --ignore-blank-lines --minimal --name-only --name-status --no-color --color=never --no-ext-diff"
-    " --no-patch --no-renames --numstat --patch --patience --shortstat --stat= --summary --unified="
+    " --no-patch --no-renames --numstat --patch --patience --shortstat --stat --stat= --summary --unified="
 )
 _HISTORY = (
-    " -i# --abbrev-commit --all --branches --date= --decorate= --first-parent --follow --format= --graph"
-    " --merges --no-decorate --no-merges --oneline --pretty= --remotes --reverse --tags --topo-order"
+    " -i# --abbrev-commit --all --branches --date= --decorate --decorate= --first-parent --follow"
+    " --format= --graph --merges --no-decorate --no-merges --oneline --pretty --pretty= --remotes"
+    " --reverse --tags --topo-order"
 )
 _HISTORY_VALUED = "-GSn --after --author --before --grep --max-count --since --skip --until"
 _LOG = Usage(_DIFF + _HISTORY, _HISTORY_VALUED)
@@ -116,11 +120,15 @@ GIT_READERS = {
     "reflog": Usage("-# --all --date= --oneline", "-n", most_operands=0),
     "remote": Usage("-v --verbose", most_operands=0),
     "rev-list": Usage("-# --all --count --first-parent --left-right --no-merges --reverse", _HISTORY_VALUED),
-    "rev-parse": Usage("-q --abbrev-ref --git-dir --is-inside-work-tree --short= --show-toplevel --verify"),
+    "rev-parse": Usage(
+        "-q --abbrev-ref --git-dir --is-inside-work-tree --short --short= --show-toplevel --verify"
+    ),
     "shortlog": Usage("-ens --all --no-merges --numbered --summary", "--since"),
     "show": _LOG,
     "stash list": Usage("-# --oneline", most_operands=0),
-    "status": Usage("-bs -u= --branch --ignored= --porcelain --porcelain=v1 --short --untracked-files="),
+    "status": Usage(
+        "-bs -u= --branch --ignored --porcelain --porcelain=v1 --short --untracked-files --untracked-files="
+    ),
     "tag": Usage("-l -n= --list --sort=", "--contains --points-at"),
     "worktree list": Usage("--porcelain", most_operands=0),
 }
@@ -128,8 +136,7 @@ GIT_READERS = {
 GIT_CREATORS = ("branch", "tag")
 
 # These run whatever their arguments say, so a rule covers one exact line. Names are without versions.
-RUNNERS = frozenset(
-    """
+RUNNERS = _words("""
     ash bash busybox cmd csh dash fish ksh nu powershell pwsh sh tcsh zsh
     awk bun deno expect gawk groovy guile ipython java julia lua luajit mawk node nodejs osascript perl php py
     pypy python pythonw r rscript ruby scala sqlite psql mysql swift tclsh ts-node tsx
@@ -139,17 +146,12 @@ RUNNERS = frozenset(
     npx nsenter parallel perf pkexec pnpx runuser screen script setsid ssh stdbuf strace su sudo systemd-run
     taskset time timeout tmux unshare uvx valgrind watch wsl xargs xvfb-run
     ed emacs ex fd find less man nvim rsync tar vi vim
-    """.split()
-)
-RUNNER_SUBCOMMANDS = frozenset(("run", "exec", "x", "dlx", "eval", "shell", "tool", "compose", "container"))
-GIT_RUNNERS = frozenset(
-    """
+    """)
+RUNNER_SUBCOMMANDS = _words("compose container dlx eval exec run shell tool x")
+GIT_RUNNERS = _words("""
     bisect clone config difftool filter-branch mergetool rebase submodule
     blame cat-file diff grep log show
-    """.split()
-)
+    """)
 GIT_RUNNING_OPTIONS = ("--up", "--rece", "--exe")  # All abbreviations of --upload-pack and the like.
 SCRIPT_RUNNERS = ("npm", "pnpm", "yarn")  # Their `run` names a script of the project.
-WITHOUT_SUBCOMMANDS = frozenset(
-    "black eslint jest mkdir mocha mypy prettier pyright pytest tsc vitest".split()
-)
+WITHOUT_SUBCOMMANDS = _words("black eslint jest mkdir mocha mypy prettier pyright pytest tsc vitest")

@@ -10,6 +10,7 @@ from seek_rpc.tools.shell import guards, programs
 from seek_rpc.tools.shell.options import Reading, Usage, read_arguments
 from seek_rpc.workspace.paths import Workspace
 
+_BLOB = re.compile(r"[\w./~^@\-]+(@\{\d+\})?:[^:]*")
 IsFolder = Callable[[str], bool]
 
 
@@ -75,7 +76,7 @@ def _find(arguments: Sequence[str]) -> Reader | None:
 
 def _git(words: Sequence[str], workspace: Workspace) -> Reader | None:
     start = 2 if words[1:2] == ["--no-pager"] else 1
-    end = start + (2 if " ".join(words[start : start + 2]) in programs.GIT_READERS else 1)
+    end = start + (2 if words[start + 1 : start + 2] == ["list"] else 1)
     subcommand = " ".join(words[start:end])
     usage = programs.GIT_READERS.get(subcommand)
     if usage is None or (reading := read_arguments(usage, words[end:])) is None:
@@ -83,12 +84,12 @@ def _git(words: Sequence[str], workspace: Workspace) -> Reader | None:
     operands, options = _paths(usage, reading), reading.options
     if subcommand in programs.GIT_CREATORS and operands and not options & {"-l", "--list"}:
         return None
-    if any(operand.startswith(":") for operand in operands):
-        return None  # Pathspec magic, or a file in the index.
+    if any(":" in operand and not _BLOB.fullmatch(operand) for operand in operands):
+        return None  # Pathspec magic, a file in the index, a search or a date.
     blobs = [operand.partition(":")[2] for operand in operands if ":" in operand]
     only_blobs = subcommand == "show" and operands and len(blobs) == len(operands) and "--" not in words
     patches = bool(subcommand in ("diff", "show") or options & programs.GIT_PATCH_OPTIONS) and not only_blobs
-    if any(":" in blob for blob in blobs) or (patches and "--graph" in options):
+    if patches and "--graph" in options:
         return None
     insertions = [(1, guards.GIT_SETTINGS)]
     if subcommand == "diff":
