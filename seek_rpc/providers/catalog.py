@@ -132,4 +132,5 @@ MODELS = {
     "glm-5.3": _model("glm", 1_000_000, 0.26, 1.40, 4.40, images=False),
     "glm-5.3-flash": _model("glm", 1_000_000, 0.03, 0.15, 0.50),
     "glm-5.3-flashx": _model("glm", 1_000_000, 0.075, 0.37, 1.25, images=False),
+    "glm-5.4": _model("glm", 1_000_000, 0.26, 1.40, 4.40),
 }

@@ -5,6 +5,7 @@ import base64
 import random
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 from attrs import evolve, frozen
@@ -33,6 +34,7 @@ LONGEST_BACKOFF = 30
 LONGEST_RETRY_AFTER = 120
 RATE_LIMIT_PATIENCE = 4  # A limit lifts more slowly than a fault passes.
 DRAIN_TIME = 0.25
+USAGE_WAIT = 10
 MAX_ERROR_BYTES = 64 << 10
 LONGEST_DETAIL = 600
 REMEDIES: dict[Cause, str] = {
@@ -64,9 +66,10 @@ class Link:
 class ChatModel:
     def __init__(self, info: ModelInfo, route: Route, effort: Effort, link: Link, guessed: bool) -> None:
         self.info = info
-        self._provider, self._link = route.provider, link
+        self._link, self._provider = link, route.provider
         self._window_is_guessed = guessed
-        self._encoder = RequestEncoder(info, route.entry, route.provider, effort)
+        self._new_encoder = partial(RequestEncoder, entry=route.entry, provider=route.provider, effort=effort)
+        self._encoder = self._new_encoder(info)
 
     async def reply(self, request: ModelRequest, listener: ReplyListener) -> Reply:
         body = await self._encoder.encode(request)
@@ -105,6 +108,8 @@ class ChatModel:
                     alive = decoder.feed(piece)
                     if decoder.done:  # Only a body that is read to its end frees the connection for reuse.
                         idle.reschedule(now() + DRAIN_TIME)
+                    elif alive and decoder.whole:  # Only usage is still to come, if anything.
+                        idle.reschedule(now() + min(limit or USAGE_WAIT, USAGE_WAIT))
                     elif alive and limit:
                         idle.reschedule(now() + limit)
         except TimeoutError:
@@ -138,6 +143,7 @@ class ChatModel:
         if self._window_is_guessed and (window := failure.stated_window):
             reserved = min(self.info.reserved_output, window // 4)
             self.info = evolve(self.info, context_window=window, reserved_output=reserved)
+            self._encoder = self._new_encoder(self.info)  # The output cap has to fit too.
 
     def _shown(self, failure: Failure) -> str:
         detail = " ".join(self._link.keys.blank(failure.detail).split())

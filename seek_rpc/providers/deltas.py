@@ -25,6 +25,7 @@ class _Draft:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(factory=list)
+    echo: bool = False  # It repeats the id and name of the call before, so only arguments make it a call.
 
 
 class CallMerger:
@@ -36,24 +37,24 @@ class CallMerger:
         """Returns how many characters the fragment brought."""
         function = fragment.get("function")
         function = function if isinstance(function, dict) else {}
-        id, name = text_of(fragment.get("id")), text_of(function.get("name"))
+        call_id, name = text_of(fragment.get("id")), text_of(function.get("name"))
         arguments = function.get("arguments")
         arguments = json.dumps(arguments) if isinstance(arguments, dict) else text_of(arguments)
-        if not (id or name or arguments):
+        if not (call_id or name or arguments):
             return 0
-        draft = self._draft_for(fragment.get("index"), id, name, arguments)
-        draft.id, draft.name = draft.id or id, draft.name or name
+        draft = self._draft_for(fragment.get("index"), call_id, name, arguments)
+        draft.id, draft.name = draft.id or call_id, draft.name or name
         if arguments:
             draft.arguments.append(arguments)
-        return len(id) + len(name) + len(arguments)
+        return len(call_id) + len(name) + len(arguments)
 
-    def _draft_for(self, index: Any, id: str, name: str, arguments: str) -> _Draft:
+    def _draft_for(self, index: Any, call_id: str, name: str, arguments: str) -> _Draft:
         indexed = isinstance(index, int)
         draft = self._by_index.get(index) if indexed else next(reversed(self._drafts), None)
-        if draft is None or _starts_another(draft, id, name, arguments, indexed):
+        if draft is None or _starts_another(draft, call_id, name, arguments, indexed):
             if len(self._drafts) == MAX_CALLS:
                 raise Failure("too_large", f"the reply holds over {MAX_CALLS} tool calls")
-            draft = _Draft()
+            draft = _Draft(echo=draft is not None and draft.name == name and call_id in ("", draft.id))
             self._drafts.append(draft)
             if indexed:
                 self._by_index[index] = draft
@@ -68,20 +69,21 @@ class CallMerger:
                 well_formed("".join(draft.arguments)) or "{}",
             )
             for draft in self._drafts
+            if draft.arguments or not draft.echo
         )
 
 
-def _starts_another(draft: _Draft, id: str, name: str, arguments: str, indexed: bool) -> bool:
+def _starts_another(draft: _Draft, call_id: str, name: str, arguments: str, indexed: bool) -> bool:
     """Some servers give every call index 0, or none; others repeat the id and name in each fragment."""
-    if id and draft.id and id != draft.id:
+    if call_id and draft.id and call_id != draft.id:
         return True
     if not (name and draft.name):
         return False
-    if name != draft.name or not (indexed or id):
+    if name != draft.name or not (indexed or call_id):
         return True
     # The same name again opens a call only if the one before is whole.
     closed = bool(draft.arguments) and draft.arguments[-1].rstrip().endswith("}")
-    opens = arguments.startswith("{") or not (arguments or id)
+    opens = arguments[:1] in ("", "{")
     return closed and opens and _is_json("".join(draft.arguments))
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections import deque
 from collections.abc import Sequence
 from typing import assert_never
@@ -13,7 +12,7 @@ from seek_rpc.providers.catalog import Json, ModelEntry, Provider
 from seek_rpc.providers.tool_schemas import fit_name, fit_schema
 from seek_rpc.providers.unicode import json_bytes
 
-TIME_SLICE = 0.002  # A long history is encoded in slices, so that the event loop goes on.
+BATCH = 100  # Messages encoded at a time; the event loop goes on between batches.
 
 
 class RequestEncoder:
@@ -44,12 +43,10 @@ class RequestEncoder:
             messages = list(request.messages)
             if messages[: len(self._history.messages)] != self._history.messages:
                 self._history = _History(self._info, self._provider)
-            pause_at = time.monotonic() + TIME_SLICE
-            for message in messages[len(self._history.messages) :]:
-                self._history.append(message)
-                if time.monotonic() > pause_at:
+            for start in range(len(self._history.messages), len(messages), BATCH):
+                self._history.extend(messages[start : start + BATCH])
+                if start + BATCH < len(messages):
                     await asyncio.sleep(0)
-                    pause_at = time.monotonic() + TIME_SLICE
             first_comma = 0 if request.system else 1
             return b"".join((self._head, memoryview(self._history.encoded)[first_comma:], b"]}"))
 
@@ -88,21 +85,22 @@ class _History:
         self._unanswered: deque[str] = deque()
         self._images = 0
 
-    def append(self, message: Message) -> None:
-        wire: Json | None
+    def extend(self, messages: Sequence[Message]) -> None:
+        if wires := [wire for message in messages if (wire := self._wire(message))]:
+            self.encoded += b"," + json_bytes(wires)[1:-1]
+        self.messages += messages
+
+    def _wire(self, message: Message) -> Json | None:
         match message:
             case User():
-                wire = {"role": "user", "content": self._user_content(message)}
+                return {"role": "user", "content": self._user_content(message)}
             case Assistant():
-                wire = self._assistant(message)
-            case ToolResult(call_id, text):
-                answered = self._unanswered.popleft() if self._unanswered else call_id
-                wire = {"role": "tool", "tool_call_id": answered, "content": text}
+                return self._assistant(message)
+            case ToolResult():
+                answered = self._unanswered.popleft() if self._unanswered else message.call_id
+                return {"role": "tool", "tool_call_id": answered, "content": message.text}
             case _:
                 assert_never(message)
-        if wire:
-            self.encoded += b"," + json_bytes(wire)
-        self.messages.append(message)
 
     def _user_content(self, message: User) -> str | list[Json]:
         texts = [message.text] if message.text.strip() else []
@@ -148,19 +146,19 @@ class _History:
         return wire
 
     def _call(self, call: Call) -> Json:
-        id = claim_id(call.id, self._used_ids)
-        self._unanswered.append(id)
+        call_id = claim_id(call.id, self._used_ids)
+        self._unanswered.append(call_id)
         function = {"name": fit_name(call.name), "arguments": _valid_arguments(call.arguments)}
-        return {"id": id, "type": "function", "function": function}
+        return {"id": call_id, "type": "function", "function": function}
 
 
 def claim_id(wanted: str, used: set[str]) -> str:
     """The id itself, or a variant that is not yet in `used`. Either is added to it."""
-    id, number = wanted, len(used)
-    while not id or id in used:
-        id, number = f"{wanted[:30] or 'call'}_{number}", number + 1
-    used.add(id)
-    return id
+    claimed, number = wanted, len(used)
+    while not claimed or claimed in used:
+        claimed, number = f"{wanted[:30] or 'call'}_{number}", number + 1
+    used.add(claimed)
+    return claimed
 
 
 def _refuse_constant(name: str) -> None:

@@ -93,7 +93,7 @@ def _import_httpx() -> None:
         try:
             import httpx  # noqa: F401
         finally:
-            del sys.modules["httpx._main"]
+            sys.modules.pop("httpx._main", None)
 
 
 def _proxy_for(address: Address) -> str | None:

@@ -6,6 +6,7 @@ from seek_rpc.core.model import ReplyListener
 from seek_rpc.providers.unicode import well_formed
 
 OPENING, CLOSING = "<think>", "</think>"
+LONGEST_LEAD = 100  # Of white space ahead of the tag.
 
 
 class _Channel:
@@ -42,10 +43,10 @@ class Prose:
     def add_text(self, delta: str) -> None:
         text, self._held = self._held + delta, ""
         if self._state == "opening":
-            start = text.lstrip()
+            start = text[:LONGEST_LEAD].lstrip() + text[LONGEST_LEAD:]
             if start.startswith(OPENING):
                 self._state, text = "thinking", start.removeprefix(OPENING)
-            elif OPENING.startswith(start) and len(text) - len(start) < 100:
+            elif OPENING.startswith(start):
                 self._held = text
                 return
             else:

@@ -73,22 +73,22 @@ class Router:
 
     def route(self, name: str) -> Route:
         models = self._settings.models
-        id = find_model(models, name) or name.strip()
-        if id not in models and not (id and self._startup_address):
+        model = find_model(models, name) or name.strip()
+        if model not in models and not (model and self._startup_address):
             raise SeekError(
                 "invalid",
                 f"Unknown model {name[:100]!r}. Choose one of {', '.join(models)}; "
                 "or give --api-url, or add it to `models` in config.json.",
             )
-        entry = models.get(id, ModelEntry())
+        entry = models.get(model, ModelEntry())
         provider = self._settings.providers[entry.provider]
         # The startup URL and key serve the startup model's provider, and models with no home of their own.
-        homeless = id not in models or (entry.provider == GENERIC and not provider.base_url)
+        homeless = model not in models or (entry.provider == GENERIC and not provider.base_url)
         same_provider = entry.provider == self._startup_provider
         if self._startup_address and (same_provider or homeless):
-            return Route(id, entry, provider, self._startup_address, True, True)
+            return Route(model, entry, provider, self._startup_address, True, True)
         address = parse_address(provider.base_url, entry.provider) if provider.base_url else None
-        return Route(id, entry, provider, address, False, same_provider)
+        return Route(model, entry, provider, address, False, same_provider)
 
     def set_key(self, provider: str, api_key: str) -> None:
         name, key = provider_name(provider), api_key.strip()

@@ -50,7 +50,8 @@ def read_settings(config: Mapping[str, Any]) -> Settings:
         known = provider_name(name)
         providers[known] = _provider(providers.get(known), raw, f"providers.{name}")
     for name, raw in _object(config.get("models"), "models").items():
-        known = find_model(models, name) or name
+        # With a provider, an alias or another spelling is that provider's own name for a model.
+        known = name if _object(raw, f"models.{name}").get("provider") else find_model(models, name) or name
         models[known] = _model(models.get(known, ModelEntry()), raw, f"models.{name}", providers)
     idle_timeout = config.get("idle_timeout")
     if idle_timeout is not None and (type(idle_timeout) not in (int, float) or not idle_timeout >= 0):
@@ -63,7 +64,7 @@ def find_model(models: Mapping[str, ModelEntry], name: str) -> str | None:
     if name in models:
         return name
     wanted = name.strip().lower()
-    matches = (id for id, entry in models.items() if wanted in map(str.lower, (id, *entry.aliases)))
+    matches = (key for key, entry in models.items() if wanted in map(str.lower, (key, *entry.aliases)))
     return next(matches, None)
 
 

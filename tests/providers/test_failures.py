@@ -1,0 +1,209 @@
+import asyncio
+import json
+import threading
+from email.utils import formatdate
+
+import pytest
+
+from seek_rpc.core.messages import User
+from seek_rpc.core.model import ContextOverflowError, ModelError, ModelRequest
+from seek_rpc.providers import decoder, sse
+from seek_rpc.testing import Cut, Fail, HangUp, LateError, Replay, Say, Stall, call
+from tests.providers.support import HELLO, SERVICES, Heard, until
+
+HALF = Say("Half", calls=[call("read", path="a")])
+
+
+def error_page(status, **error):
+    return Replay(json.dumps({"error": error}).encode(), status, "application/json")
+
+
+def test_curable_faults_are_retried_in_the_open(service):
+    endpoint, client = service
+    troubles = ["rate_limit", "overloaded", "server_error", "gateway_timeout"]
+    for fault in [*map(Fail, troubles), Cut(HALF), Cut(HALF, abrupt=True), LateError(HALF)]:
+        endpoint.script(fault, "Whole")
+        message = client.ask().message
+        assert (message.text, message.calls) == ("Whole", ()), fault
+        assert [(retry.attempt, retry.max_attempts) for retry in client.heard.retries] == [(1, 5)], fault
+        assert "<" not in client.heard.retries[0].reason
+
+
+def test_lasting_faults_fail_at_once_with_a_remedy(service):
+    endpoint, client = service
+    remedies = {
+        "bad_key": "No key was sent",
+        "forbidden": "No key was sent",
+        "no_balance": "balance and limits",
+        "daily_limit": "balance and limits",
+        "content_filter": "content filter",
+        "unknown_model": "model's name",
+        "overflow": "Compact",
+    }
+    for trouble, remedy in remedies.items():
+        endpoint.script(Fail(trouble))
+        with pytest.raises(ModelError, match=remedy) as raised:
+            client.ask()
+        assert isinstance(raised.value, ContextOverflowError) == (trouble == "overflow")
+    assert len(endpoint.requests) == len(remedies)
+
+
+@pytest.mark.parametrize("model", ["deepseek-flash", "kimi-k3", "glm-5.3"])
+def test_the_main_providers_must_send_the_end_marker(endpoint, connect, model):
+    endpoint.script(Cut(HALF, before="done"), "Whole")
+    assert connect(endpoint, model).ask().message.text == "Whole"
+
+
+@pytest.mark.parametrize("reason", ["insufficient_system_resource", "aborted", "network_error", "error"])
+def test_a_finish_reason_that_means_failure_is_retried(endpoint, connect, reason):
+    endpoint.script(Say("Half", finish_reason=reason), "Whole")
+    client = connect(endpoint)
+    assert client.ask().message.text == "Whole"
+    assert reason in client.heard.retries[0].reason
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (Say("No", finish_reason="sensitive"), "content filter"),
+        (Say("No", finish_reason="content_filter"), "content filter"),
+        (error_page(500, message="Failed to parse tool call arguments as JSON"), "Failed to parse"),
+        (error_page(400, message="x does not support tools\x1b[2J"), r"does not support tools\[2J"),
+        (Replay(b"<!doctype html><p>Welcome", content_type="text/html"), "web page.*/v1"),
+        (Replay(b"", 308, headers={"Location": "https://models.invalid/v1"}), "308: https://models.invalid"),
+        (Replay(b"\xff\xfe", 400), "HTTP 400"),
+        (LateError("Half", "Out of credits", 402), "Out of credits"),
+        (error_page(200, code=401, message="Who are you"), "Who are you"),
+        (Fail("rate_limit", retry_after=3600), "wait of 3600 s"),
+    ],
+)
+def test_what_retrying_cannot_cure_is_not_retried(endpoint, connect, fault, words):
+    endpoint.script(fault)
+    with pytest.raises(ModelError, match=words):
+        connect(endpoint).ask()
+    assert len(endpoint.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Say("Half", finish_reason="model_context_window_exceeded"),
+        error_page(400, type="invalid_request_error", message="Input token length too long"),
+        error_page(400, message="prompt tokens + max_tokens exceeds the model specification"),
+        error_page(400, code="1261", message="输入过长"),
+        error_page(
+            400, message="Provider returned error", metadata={"raw": '{"error":"prompt is too long"}'}
+        ),
+        Replay(b'{"object":"error","message":"This model\'s maximum context length is 4096 tokens."}', 400),
+        Replay(b"<html>Request Entity Too Large</html>", 413),
+        LateError("", "request exceeds the available context size", 400),
+    ],
+)
+def test_every_overflow_signal_is_recognised(endpoint, connect, fault):
+    endpoint.script(fault)
+    with pytest.raises(ContextOverflowError):
+        connect(endpoint).ask()
+
+
+@pytest.mark.parametrize("profile", sorted(SERVICES.keys() - {"ollama"}))
+def test_a_prompt_over_the_window_overflows(serve, connect, profile):
+    client = connect(serve(profile, context_window=1000, default="Fits"), SERVICES[profile])
+    with pytest.raises(ContextOverflowError):
+        client.ask(User("word " * 1000))
+    assert client.ask().message.text == "Fits"
+
+
+def test_delays_grow_until_the_attempts_run_out(serve, connect):
+    endpoint = serve(default=Fail("overloaded"))
+    client = connect(endpoint, config={"retry": {"attempts": 4, "delay": 0.01}})
+    with pytest.raises(ModelError, match="after 4 attempts: HTTP 503"):
+        client.ask()
+    delays = [retry.delay for retry in client.heard.retries]
+    assert (len(endpoint.requests), delays) == (4, pytest.approx([0.009, 0.018, 0.036], rel=0.15))
+
+
+def test_retry_after_is_obeyed_in_both_forms(endpoint, connect):
+    waits = [0.05, formatdate(0, usegmt=True), "soon"]
+    endpoint.script(*(Fail("overloaded", wait) for wait in waits), Fail("no_balance", 0), "Hi")
+    client = connect(endpoint)
+    client.ask()
+    assert [retry.delay for retry in client.heard.retries] == [0.05, 0, 0, 0]
+
+
+def test_a_server_that_is_gone_is_named(serve, connect):
+    endpoint = serve(default=HangUp())
+    with pytest.raises(ModelError, match=r"127\.0\.0\.1:\d+ failed after 5 attempts.*the server runs"):
+        connect(endpoint).ask()
+
+
+def test_a_broken_event_voids_the_attempt(endpoint, connect):
+    finish = b'data: {"choices":[{"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'
+    endpoint.script(Replay(b'data: {"choices":[{"delta":{"cont\n\n' + finish), "Whole")
+    assert connect(endpoint).ask().message.text == "Whole"
+
+
+@pytest.mark.parametrize("keep_alive_every", [None, 0.02])
+def test_a_stall_is_cut_also_under_keep_alives(serve, connect, keep_alive_every):
+    endpoint = serve(default=Stall("Half", keep_alive_every))
+    client = connect(endpoint, config={"idle_timeout": 0.15, "retry": {"attempts": 2, "delay": 0}})
+    with pytest.raises(ModelError, match=r"no data came for 0\.15 s.*idle_timeout"):
+        client.ask()
+    assert len(client.heard.retries) == 1
+
+
+def test_a_slow_but_live_stream_is_not_cut(endpoint, connect):
+    endpoint.script(Say("x" * 30, chunk_size=1, delay=0.05))
+    client = connect(endpoint, config={"idle_timeout": 1})
+    assert (client.ask().message.text, client.heard.retries) == ("x" * 30, [])
+
+
+def test_cancelling_closes_the_stream_and_the_next_request_works(endpoint, connect):
+    endpoint.script(Say("Half", hold=threading.Event()), "Next")
+    client = connect(endpoint)
+
+    async def cancel_midway():
+        task = asyncio.create_task(client.asking())
+        await until(lambda: client.heard.texts)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    client.run(cancel_midway())
+    assert endpoint.requests[0].abandoned.wait(30)
+    assert client.ask().message.text == "Next"
+
+
+def test_a_stale_connection_is_replaced_silently(endpoint, connect):
+    endpoint.script("One", "Two", HangUp(), "Three")
+    client = connect(endpoint)
+    client.ask()
+    endpoint.drop_connections()
+    assert (client.ask().message.text, client.heard.retries) == ("Two", [])
+    assert (client.ask().message.text, client.heard.retries) == ("Three", [])
+
+
+def test_twenty_sessions_stream_at_once(serve, connect):
+    together = threading.Barrier(20, timeout=30)
+
+    def echo(request):
+        together.wait()
+        return request.messages[0]["content"]
+
+    client = connect(serve(default=echo))
+
+    async def ask_all():
+        models = [client.gateway.connect("deepseek-flash", "high") for _ in range(20)]
+        asking = (model.reply(ModelRequest(str(n), (), HELLO), Heard()) for n, model in enumerate(models))
+        return await asyncio.gather(*asking)
+
+    assert [reply.message.text for reply in client.run(ask_all())] == [str(n) for n in range(20)]
+
+
+def test_an_endless_event_or_reply_is_refused(endpoint, connect, monkeypatch):
+    monkeypatch.setattr(sse, "MAX_EVENT_BYTES", 100_000)
+    monkeypatch.setattr(decoder, "MAX_REPLY_CHARACTERS", 100_000)
+    endpoint.script(Replay(b"data: " + b"x" * 200_000), Say("x" * 200_000, chunk_size=1000))
+    client = connect(endpoint)
+    for words in ("an event of the stream is over", "the reply is over"):
+        with pytest.raises(ModelError, match=words):
+            client.ask()
