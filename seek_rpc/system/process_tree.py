@@ -42,8 +42,12 @@ if sys.platform == "linux":
 
     def _carries(pid: int, mark: str, pipe: int) -> bool:
         with suppress(OSError):
-            marked = mark.encode() in _read(f"/proc/{pid}/environ")
-            return marked or os.readlink(f"/proc/{pid}/fd/1") == f"pipe:[{pipe}]"
+            for _ in range(10):
+                # In the middle of an exec it reads as empty. A kernel thread has no program.
+                if (environ := _read(f"/proc/{pid}/environ")) or not os.readlink(f"/proc/{pid}/exe"):
+                    break
+                time.sleep(0.001)
+            return mark.encode() in environ or os.readlink(f"/proc/{pid}/fd/1") == f"pipe:[{pipe}]"
         return False
 
     def _now() -> float:

@@ -7,14 +7,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from seek_rpc.core.tasks import uninterrupted
 from seek_rpc.system.process_tree import MARK_VARIABLE, ProcessTree, new_mark, watchdog
 
 CHUNK = 65_536
 LONGEST_ARGUMENTS = 30_000 if sys.platform == "win32" else 120_000  # In bytes, all together.
 NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+# Apart from the default pool, so that ending a command never waits for a free thread.
+_pool = ThreadPoolExecutor(64, thread_name_prefix="seek-processes")
 
 
 def argument(text: str) -> str:
@@ -56,7 +60,7 @@ class Command:
             raise
         finally:
             os.close(child_end)
-        self.tree = ProcessTree(self._process.pid, mark, os.fstat(self._pipe).st_ino)
+        self._tree = ProcessTree(self._process.pid, mark, os.fstat(self._pipe).st_ino)
         watchdog.watch(self._process.pid)
         self._watch_exit()
         if sys.platform == "win32":
@@ -67,9 +71,18 @@ class Command:
 
     async def has_survivors(self) -> bool:
         """Whether anything that it started still runs, now that it has exited."""
-        if self.output_ended.done() and not self.tree.may_have_survivors():
+        if self.output_ended.done() and not self._tree.may_have_survivors():
             return False
-        return await asyncio.to_thread(self.tree.alive)
+        return await self._loop.run_in_executor(_pool, self._tree.alive)
+
+    async def terminate(self) -> None:
+        """End it and all that it started, even if the caller is cancelled meanwhile."""
+
+        async def end() -> None:
+            await self._loop.run_in_executor(_pool, self._tree.end)
+            await asyncio.wait([self.exited], timeout=0.5)
+
+        await uninterrupted(end())
 
     def drain(self) -> None:
         """Hear what has been written so far."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from threading import Event
@@ -11,6 +12,7 @@ from seek_rpc.core.errors import SeekError, explain
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.text import first_line
 from seek_rpc.core.tool import Action, Failed, Outcome
+from seek_rpc.system.processes import argument
 from seek_rpc.workspace.paths import Workspace
 from seek_rpc.workspace.text import displayable
 from seek_rpc.workspace.threads import droppable
@@ -20,14 +22,23 @@ LONGEST_TEXT = 45_000  # Under the pipeline's cap, which would cut the middle ou
 LONGEST_PATH = 4096
 
 
+def spelled(path: str) -> str:
+    """A name on one line and in valid Unicode, with `\\xe9` for a byte that is neither. `locate` reads it."""
+    if path.isprintable():
+        return path
+    text = os.fsencode(path).decode(errors="backslashreplace")
+    return re.sub(r"[\x00-\x1f]", lambda control: f"\\x{ord(control[0]):02x}", text)
+
+
 def locate(workspace: Workspace, path: str) -> Path:
     """Raises SeekError("invalid") for what can't be a path."""
-    try:
-        if b"\0" not in os.fsencode(path) and len(path) <= LONGEST_PATH:
-            return workspace.locate(path)
-    except UnicodeEncodeError:
-        pass
-    raise SeekError("invalid", f"`path` is not a valid path: {first_line(path)!r}")
+    if "\0" in path or len(path) > LONGEST_PATH or re.search("[\ud800-\udc7f\udd00-\udfff]", path):
+        raise SeekError("invalid", f"`path` is not a valid path: {first_line(path)!r}")
+    located = workspace.locate(argument(path))
+    if "\\x" not in path or os.sep == "\\" or os.path.lexists(located):
+        return located
+    raw = re.sub(rb"\\x((?!00)[0189a-f][0-9a-f])", lambda code: bytes([int(code[1], 16)]), bytes(located))
+    return Path(os.fsdecode(raw))
 
 
 async def or_failed(work: Awaitable[T]) -> T | Failed:

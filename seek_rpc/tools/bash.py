@@ -7,6 +7,7 @@ from typing import Annotated
 
 from attrs import evolve, frozen
 
+from seek_rpc.core.errors import SeekError
 from seek_rpc.core.items import CommandExecution
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.schema import AtLeast
@@ -15,8 +16,8 @@ from seek_rpc.core.tool import Action, Done, Failed, Outcome, Run, RunCommand, T
 from seek_rpc.system.processes import Command, argument
 from seek_rpc.system.shell import command_environment, find_bash
 from seek_rpc.tools.base import or_failed
-from seek_rpc.tools.jobs import Jobs, terminate
-from seek_rpc.tools.output import LiveOutput, Output
+from seek_rpc.tools.jobs import Jobs
+from seek_rpc.tools.output import Output
 from seek_rpc.tools.shell.judge import Judgement, judge
 from seek_rpc.workspace.paths import Workspace
 
@@ -50,10 +51,10 @@ class Bash(Tool[BashArguments]):
         line = arguments.command
         if not line.strip() or "\0" in line:
             return Failed("`command` is empty." if "\0" not in line else "`command` holds a NUL character.")
-        script = self._judge(line).script
-        item = CommandExecution(command=line)
+        judgement = self._judge(line)
         summary = f"Run {first_line(self._keys.blank(line))}"
-        return Action(summary, lambda run: or_failed(self._run(script, arguments, item, run)), item)
+        item = CommandExecution(command=line)
+        return Action(summary, lambda run: or_failed(self._run(judgement, arguments, run)), item)
 
     def _judge(self, line: str) -> Judgement:
         path = command_environment({"PATH": self._environ.get("PATH", "")}, self._workspace.root)["PATH"]
@@ -62,54 +63,53 @@ class Bash(Tool[BashArguments]):
     def _start(self, script: str, output: Output) -> Command:
         root = self._workspace.root
         environ = command_environment(self._keys.without_keys(self._environ), root)
-        argv = [find_bash(environ["PATH"]), "--norc", "-c", argument(script), "bash"]
-        return Command(argv, root, environ, output.feed)
-
-    async def _run(self, script: str, arguments: BashArguments, item: CommandExecution, run: Run) -> Outcome:
-        if arguments.background and self._jobs.full:
-            return Failed("Too many jobs are running. Stop one with the job tool.")
-        output = Output(self._keys)
         try:
-            command = self._start(script, output)
+            argv = [find_bash(environ["PATH"]), "--norc", "-c", argument(script), "bash"]
+            return Command(argv, root, environ, output.feed)
         except UnicodeEncodeError:
-            return Failed("`command` holds a lone surrogate, which no program can be given.")
+            raise SeekError("invalid", "`command` holds a lone surrogate, which is no character.") from None
         except OSError as error:
             if error.errno != errno.E2BIG:
                 raise
-            return Failed("The command is too long for the system. Write it to a script, and run that.")
-        line = self._keys.blank(item.command)
-        if arguments.background:
-            job = self._jobs.adopt(line, command, output)
-            return Done(
-                f"Started as {job.id}. Read or stop it with the job tool.", evolve(item, job_id=job.id)
+            raise SeekError("too_large", "The command is too long. Write a script, and run that.") from None
+
+    async def _run(self, judgement: Judgement, arguments: BashArguments, run: Run) -> Outcome:
+        if arguments.background and self._jobs.full:
+            return Failed("Too many jobs are running. Stop one with the job tool.")
+        output, item = Output(self._keys), CommandExecution(command=arguments.command)
+        command = self._start(judgement.script, output)
+
+        def as_job() -> CommandExecution:
+            line = self._keys.blank(arguments.command)
+            return evolve(
+                item, job_id=self._jobs.adopt(line, command, output, judgement.need.names_secret).id
             )
+
+        if arguments.background:
+            item = as_job()
+            return Done(f"Started as {item.job_id}. Read or stop it with the job tool.", item)
         timeout = min(arguments.timeout or DEFAULT_TIMEOUT, LONGEST_TIMEOUT)
-        live = LiveOutput(run.progress)
-        output.listener = live.add
         notes, code, over = [], None, False
-        try:
-            await asyncio.wait([command.exited], timeout=timeout)
-            if not command.exited.done():
-                notes.append(f"[Timed out after {timeout:g} s. Raise `timeout`, or use `background`.]")
-            else:
-                code = command.exited.result()
-                notes += [f"[Exit code {code}]"] if code else []
-                over = not await _left_processes(command)
-                if not over and not self._jobs.full:
-                    item = evolve(item, job_id=self._jobs.adopt(line, command, output).id)
-                    notes.append(f"[It left processes running, as {item.job_id}. Use the job tool.]")
-                elif not over:
-                    notes.append("[What it left running was ended, as there are too many jobs.]")
-        finally:
+        with output.shown(run.progress):
             try:
+                await asyncio.wait([command.exited], timeout=timeout)
+                if not command.exited.done():
+                    notes.append(f"[Timed out after {timeout:g} s. Raise `timeout`, or use `background`.]")
+                else:
+                    code = command.exited.result()
+                    notes += [f"[Exit code {code}]"] if code else []
+                    over = not await _left_processes(command)
+                    if not over and self._jobs.full:
+                        notes.append("[What it left running was ended, as there are too many jobs.]")
+                    elif not over:
+                        item = as_job()
+                        notes.append(f"[It left processes running, as {item.job_id}. Use the job tool.]")
+            finally:
                 if item.job_id is None:
                     await _wind_up(command, output, over)
-            finally:
-                output.listener = None
-                live.close()
         printed = output.take()
         item = evolve(item, aggregated_output=printed, exit_code=code)
-        text = "\n".join(filter(None, [printed.rstrip("\n") if notes else printed, *notes])) or "[No output.]"
+        text = "\n".join(filter(None, [printed.rstrip("\n"), *notes])) if notes else printed or "[No output.]"
         return Done(text, item) if code == 0 else Failed(text, item)
 
 
@@ -123,7 +123,7 @@ async def _left_processes(command: Command) -> bool:
 async def _wind_up(command: Command, output: Output, over: bool) -> None:
     try:
         if not over:
-            await terminate(command)
+            await command.terminate()
     finally:
         command.close()
         output.finish()

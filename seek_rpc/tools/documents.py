@@ -15,8 +15,8 @@ from seek_rpc.core.items import FileChange, FilePatch
 from seek_rpc.core.tasks import uninterrupted
 from seek_rpc.core.tool import Action, Done, Failed, Outcome
 from seek_rpc.tools.base import or_failed
-from seek_rpc.workspace.diff import unified
 from seek_rpc.workspace.files import open_regular, write_atomically
+from seek_rpc.workspace.large_diff import unified_large
 from seek_rpc.workspace.paths import Workspace, real
 from seek_rpc.workspace.text import UTF8, Encoding, detect, displayable
 
@@ -90,10 +90,8 @@ class Documents:
     def revise(self, verb: str, document: Document, revision: Revision, result: str) -> Action:
         """The action that writes exactly this revision, if the file is still this document."""
         secret = self.workspace.zone(document.path) == "secret"
-        diff = (
-            "" if secret else displayable(unified(document.name, revision.text_before, revision.text_after))
-        )
-        patch = FilePatch(document.name, "add" if document.data is None else "update", diff)
+        diff = "" if secret else unified_large(document.name, revision.text_before, revision.text_after)
+        patch = FilePatch(document.name, "add" if document.data is None else "update", displayable(diff))
         data = revision.data
 
         def write() -> Outcome:

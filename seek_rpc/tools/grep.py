@@ -12,7 +12,7 @@ from attrs import frozen
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.text import first_line
 from seek_rpc.core.tool import Action, Done, Failed, Outcome, ReadPath, Tool
-from seek_rpc.tools.base import excerpt, locate, looking, missing
+from seek_rpc.tools.base import excerpt, locate, looking, missing, spelled
 from seek_rpc.workspace.files import open_regular
 from seek_rpc.workspace.paths import Workspace, real
 from seek_rpc.workspace.search import matching
@@ -75,7 +75,8 @@ class Grep(Tool[GrepArguments]):
                         lines.append(f"[Stopped at {len(lines)} matches. Narrow the pattern, path or glob.]")
                         break
                     text = excerpt(match.text, self._keys, LINE_CHARACTERS, match.column)
-                    lines.append(f"{self._workspace.name(folder / match.path)}:{match.line}:{text}")
+                    name = spelled(self._workspace.name(folder / match.path))
+                    lines.append(f"{name}:{match.line}:{text}")
                     room -= len(lines[-1])
         except TimeoutError:
             return Failed(

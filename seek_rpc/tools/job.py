@@ -7,7 +7,7 @@ from attrs import frozen
 from seek_rpc.core.schema import AtLeast
 from seek_rpc.core.session import Job
 from seek_rpc.core.text import first_line
-from seek_rpc.core.tool import Action, Done, Failed, Outcome, Tool
+from seek_rpc.core.tool import Action, Done, Failed, Outcome, RunCommand, Tool
 from seek_rpc.tools.base import or_failed
 from seek_rpc.tools.jobs import Jobs
 
@@ -28,6 +28,11 @@ class JobTool(Tool[JobArguments]):
 
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
+
+    def need(self, arguments: JobArguments) -> RunCommand | None:
+        # Asks nothing, but keeps the job's output out of the log as the command's own was.
+        secret = self._jobs.names_secret(arguments.id or "")
+        return RunCommand(self.name, read_only=True, rules=(), names_secret=True) if secret else None
 
     async def prepare(self, arguments: JobArguments) -> Action:
         summary = f"{arguments.action.capitalize()} {arguments.id or 'jobs'}"

@@ -19,21 +19,12 @@ READ_PAUSE = 0.01  # So that an endless printer costs little.
 _numbers = itertools.count(1)  # Across sessions, so that an id alone names a job.
 
 
-async def terminate(command: Command) -> None:
-    """End its whole process tree, even if the caller is cancelled meanwhile."""
-
-    async def end() -> None:
-        await asyncio.to_thread(command.tree.end)
-        await asyncio.wait([command.exited], timeout=0.5)
-
-    await uninterrupted(end())
-
-
 @define
 class _Entry:
     job: Job
     command: Command
     output: Output
+    names_secret: bool
     stop_asked: asyncio.Future[None]
     watcher: asyncio.Task[None] = field(init=False)
 
@@ -55,18 +46,20 @@ class Jobs:
     def list(self) -> list[Job]:
         return [entry.job for entry in self._entries.values()]
 
-    def adopt(self, line: str, command: Command, output: Output) -> Job:
+    def adopt(self, line: str, command: Command, output: Output, names_secret: bool) -> Job:
         """Take over a started command. It is a job until the last of its processes has gone."""
         for finished in [job for job in self.list() if job.status != "running"][:-MOST_KEPT]:
             del self._entries[finished.id]
         job = Job(f"job-{next(_numbers)}", line, "running", session_id=self._session_id)
         command.pause = READ_PAUSE
-        entry = self._entries[job.id] = _Entry(
-            job, command, output, asyncio.get_running_loop().create_future()
-        )
+        stop_asked = asyncio.get_running_loop().create_future()
+        entry = self._entries[job.id] = _Entry(job, command, output, names_secret, stop_asked)
         entry.watcher = asyncio.create_task(self._watch(entry))
         self._changed()
         return job
+
+    def names_secret(self, job_id: str) -> bool:
+        return job_id in self._entries and self._entries[job_id].names_secret
 
     async def read(self, job_id: str, wait: float = 0) -> tuple[Job, str]:
         """The output since the last read, after waiting up to `wait` seconds for the job to end."""
@@ -96,14 +89,14 @@ class Jobs:
             signs: list[asyncio.Future[Any]] = [command.exited, stop_asked]
             await asyncio.wait(signs, return_when=asyncio.FIRST_COMPLETED)
             pause = 0.02
-            while not stop_asked.done() and not (exited := not await asyncio.to_thread(command.tree.alive)):
+            while not stop_asked.done() and not (exited := not await command.has_survivors()):
                 # What it left behind is no child of ours, so its end can't be waited for.
                 signs = [stop_asked] if command.output_ended.done() else [stop_asked, command.output_ended]
                 await asyncio.wait(signs, timeout=pause, return_when=asyncio.FIRST_COMPLETED)
                 pause = min(2 * pause, 0.5)
         finally:
             if not exited:
-                await terminate(command)
+                await command.terminate()
             command.close()
             entry.output.finish()
             code = command.exited.result() if exited else None

@@ -7,9 +7,8 @@ from typing import Annotated
 
 from attrs import frozen
 
-from seek_rpc.core.text import printable
 from seek_rpc.core.tool import Action, Done, Failed, Outcome, ReadPath, Tool
-from seek_rpc.tools.base import LONGEST_TEXT, locate, looking, missing
+from seek_rpc.tools.base import LONGEST_TEXT, locate, looking, missing, spelled
 from seek_rpc.workspace.paths import Workspace, real
 from seek_rpc.workspace.search import matching
 from seek_rpc.workspace.walk import Entry, Walk
@@ -53,7 +52,7 @@ class ListDir(Tool[ListArguments]):
         else:
             entries, note = _overview(walk)
         prefix = "" if name == "." else name.rstrip("/") + "/"
-        lines = [_spelled(prefix + entry) + "/" * (kind in ("folder", "closed")) for entry, kind in entries]
+        lines = [spelled(prefix + entry) + "/" * (kind in ("folder", "closed")) for entry, kind in entries]
         sizes = itertools.accumulate(len(line) + 1 for line in lines[:MOST_ENTRIES])
         if (fitting := sum(size <= LONGEST_TEXT for size in sizes)) < len(lines):
             note = f"[Stopped at {fitting} entries. Narrow the path or glob.]"
@@ -72,8 +71,3 @@ def _overview(walk: Walk) -> tuple[list[Entry], str]:
         entries = deeper
     unopened = any(kind == "folder" for _, kind in entries)
     return entries, f"[To depth {depth - 1}. List a folder for what lies deeper.]" * unopened
-
-
-def _spelled(path: str) -> str:
-    """On one line. Bytes that are not UTF-8 stay as they are, so that the name can be passed back."""
-    return path if path.isprintable() or min(path) >= " " else printable(path).replace("\n", "\\n")

@@ -2,7 +2,8 @@
 
 import asyncio
 import codecs
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from seek_rpc.core.keys import BlankedStream, KnownKeys
 
@@ -16,11 +17,20 @@ class Output:
     """Keeps the head and the tail. Keys are blanked before the cut, which could halve one."""
 
     def __init__(self, keys: KnownKeys) -> None:
-        self.listener: Callable[[str], None] | None = None
+        self._live: _Live | None = None
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._blanked = BlankedStream(keys)
         self._head = self._tail = ""
         self._length = 0
+
+    @contextmanager
+    def shown(self, progress: Callable[[str], None]) -> Iterator[None]:
+        live = self._live = _Live(progress)
+        try:
+            yield
+        finally:
+            self._live = None
+            live.close()
 
     def feed(self, data: bytes) -> None:
         self._add(self._blanked.feed(self._decoder.decode(data)))
@@ -37,8 +47,8 @@ class Output:
         return text
 
     def _add(self, text: str) -> None:
-        if text and self.listener:
-            self.listener(text)
+        if text and self._live:
+            self._live.add(text)
         self._length += len(text)
         room = HEAD - len(self._head)
         self._head += text[:room]
@@ -47,7 +57,7 @@ class Output:
             self._tail = self._tail[-TAIL:]
 
 
-class LiveOutput:
+class _Live:
     """Passes output on to the screen: the first at once, the rest in batches, and only so much."""
 
     def __init__(self, progress: Callable[[str], None]) -> None:

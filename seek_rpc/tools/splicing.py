@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from seek_rpc.core.errors import SeekError
 from seek_rpc.workspace.diff import edits, split_lines
-from seek_rpc.workspace.text import Encoding, displayable
+from seek_rpc.workspace.text import UTF8, Encoding, displayable
 
 
 class Splice(NamedTuple):
@@ -99,7 +99,7 @@ def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice])
         position = end
     result, expected = b"".join([*pieces, view[offset:]]), "".join([*texts, text[position:]])
     # Offsets would drift in an encoding with shift states, or with two lengths for one character.
-    if encoding.decode(result) != expected:
+    if encoding.name != UTF8.name and encoding.decode(result) != expected:
         message = f"This can't be written exactly in {encoding.name}. If that is wrong, read with `encoding`."
         raise SeekError("invalid", message)
     return result, expected

@@ -127,7 +127,7 @@ class Search:
             return subprocess.Popen(
                 [*argv, "--regexp", pattern, "--", *batch],
                 cwd=self._folder,
-                env={},
+                env={"LC_ALL": "C"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

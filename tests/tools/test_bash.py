@@ -135,6 +135,13 @@ def test_a_job_gives_each_piece_of_output_once_and_then_its_code(bench):
     assert raised.value.kind == "not_found"
 
 
+def test_the_output_of_a_job_that_names_a_secret_file_is_secret_too(bench):
+    secret = bench.call("bash", command="cat .env", background=True).item.job_id
+    plain = bench.call("bash", command="true", background=True).item.job_id
+    assert bench.need("job", action="read", id=secret).names_secret
+    assert bench.need("job", action="read", id=plain) is None
+
+
 def test_no_key_is_in_the_environment_or_the_output(bench):
     bench.environ |= {"DEEPSEEK_API_KEY": "short", "COPY": f"Bearer {bench.key}", "KEPT": "yes"}
     assert bench.ok("bash", command="env | grep -E '^(DEEPSEEK_API_KEY|COPY|KEPT)='") == "KEPT=yes\n"

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from seek_rpc.core.tool import Failed
+from seek_rpc.workspace.diff import unified
 
 
 def edited(bench, data, old, new, **more):
@@ -24,6 +25,14 @@ def test_an_edit_shows_its_diff_before_it_writes(bench):
     assert bench.get("src/a.py") == b"a = 1\nb = 2\n"
     assert "line 2" in bench.wait(bench.perform(action)).text
     assert bench.get("src/a.py") == b"a = 1\nb = 3\n"
+
+
+@pytest.mark.parametrize("number", [0, 2, 6553, 6554, 20_000, 39_997, 39_999])
+def test_the_diff_in_a_large_file_is_that_of_the_whole(bench, number):
+    before, line = "".join(f"{n:09}\n" for n in range(40_000)), f"{number:09}\n"
+    bench.put({"f": before})
+    (patch,) = bench.prepare("edit", path="f", old_string=line, new_string="a\nb\n").item.changes
+    assert patch.diff == unified("f", before, before.replace(line, "a\nb\n"))
 
 
 def test_a_secret_file_has_no_diff(bench):

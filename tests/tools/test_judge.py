@@ -247,22 +247,7 @@ def test_a_folder_dressed_as_a_repository_runs_nothing(project):
 def random_line(rng):
     usages = {name: usage for name, usage in programs.READERS.items() if name != "sleep"}
     usages |= {f"git {name}": usage for name, usage in programs.GIT_READERS.items()}
-    operands = [
-        "notes.txt",
-        "src",
-        "src/a.py",
-        ".",
-        "foo",
-        "marker",
-        "HEAD",
-        "1",
-        "p",
-        "--",
-        "-",
-        ".env",
-        "alias",
-        "../outside",
-    ]
+    operands = shlex.split("notes.txt src src/a.py . foo marker HEAD 1 p -- - .env alias ../outside")
     noise = [
         *"\\\n\t\r'\"#;&|<>(){}$`*?~=! ",
         "\\\n",

@@ -105,8 +105,8 @@ def test_a_listing_goes_as_deep_as_fits(bench):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any bytes")
 def test_a_name_that_is_not_utf8_is_listed_and_can_be_read(searcher):
-    name = os.fsdecode(b"caf\xe9.txt")
-    searcher.put({name: "foo"})
+    searcher.put({os.fsdecode(b"caf\xe9\n.txt"): "foo"})
+    name = r"caf\xe9\x0a.txt"
     assert [searcher.ok("list_dir")] == files_with(searcher, "foo") == [name]
     assert searcher.ok("read", path=name) == "1\tfoo"
 
