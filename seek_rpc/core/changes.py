@@ -56,7 +56,10 @@ class FileDiff:
     after: str | None = None
     diff: Annotated[str, "The unified diff."] = ""
     hunks: tuple[Hunk, ...] = ()
-    withheld: Annotated[Literal["binary", "secret", "too_large"] | None, "Why there is no text."] = None
+    withheld: Annotated[Literal["binary", "secret", "too_large", "lost"] | None, "Why there is no text."] = (
+        None
+    )
+    uncertain: Annotated[bool | None, "True if someone else may have made it."] = None
 
 
 @frozen

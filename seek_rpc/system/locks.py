@@ -9,36 +9,40 @@ from pathlib import Path
 if sys.platform == "win32":
     import msvcrt
 
-    def _acquire(descriptor: int) -> bool:
-        try:
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        except PermissionError:
-            return False
-        return True
+    SEATS = 256  # Windows has only exclusive locks here: a sharer takes one byte, and anyone else all.
 
-    def _release(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+    def _acquire(descriptor: int, shared: bool) -> bool:
+        for seat in range(SEATS if shared else 1):
+            os.lseek(descriptor, seat, os.SEEK_SET)
+            with suppress(PermissionError):
+                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1 if shared else SEATS)
+                return True
+        return False
+
+    def _release(descriptor: int, shared: bool) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1 if shared else SEATS)
 
 else:
     import fcntl
 
     # flock belongs to the open file, not to the process, so it excludes our own threads too.
-    def _acquire(descriptor: int) -> bool:
+    def _acquire(descriptor: int, shared: bool) -> bool:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
 
-    def _release(descriptor: int) -> None:
+    def _release(descriptor: int, shared: bool) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 class Lock:
     """A held lock."""
 
-    def __init__(self, path: Path | str, descriptor: int) -> None:
+    def __init__(self, path: Path | str, descriptor: int, shared: bool) -> None:
         self._path = path
+        self._shared = shared
         self._descriptor: int | None = descriptor
 
     def release(self, remove: bool = False) -> None:
@@ -49,34 +53,35 @@ class Lock:
         if remove and sys.platform != "win32":
             with suppress(OSError):
                 os.unlink(self._path)
-        _release(descriptor)  # Closing is not enough: a child between fork and exec shares the file.
+        # Closing is not enough: a child between fork and exec shares the file.
+        _release(descriptor, self._shared)
         os.close(descriptor)
         if remove and sys.platform == "win32":
             with suppress(OSError):  # Fails, as it should, if the next holder has it open.
                 os.unlink(self._path)
 
 
-def try_lock(path: Path | str) -> Lock | None:
+def try_lock(path: Path | str, shared: bool = False) -> Lock | None:
     """Lock a sidecar file, made if need be in a folder that exists. None if someone holds it."""
     while True:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            if not _acquire(descriptor):
+            if not _acquire(descriptor, shared):
                 os.close(descriptor)
                 return None
             # The last holder may have removed the file between our opening and our locking it.
             with suppress(FileNotFoundError):
                 if os.path.samestat(os.fstat(descriptor), os.stat(path)):
-                    return Lock(path, descriptor)
+                    return Lock(path, descriptor, shared)
         except OSError:
             os.close(descriptor)
             raise
         os.close(descriptor)
 
 
-def wait_for_lock(path: Path | str, seconds: float) -> Lock | None:
+def wait_for_lock(path: Path | str, seconds: float, shared: bool = False) -> Lock | None:
     deadline, pause = time.monotonic() + seconds, 0.0002
-    while (lock := try_lock(path)) is None and time.monotonic() < deadline:
+    while (lock := try_lock(path, shared)) is None and time.monotonic() < deadline:
         time.sleep(pause)
         pause = min(pause * 2, 0.02)
     return lock

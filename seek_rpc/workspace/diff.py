@@ -1,5 +1,6 @@
 """Line diffs in near-linear time. They are minimal while the changed region is of ordinary size."""
 
+import io
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,10 +21,9 @@ class Edit(NamedTuple):
 
 def split_lines(text: AnyStr) -> list[AnyStr]:
     """Lines with their endings. Only a line feed ends one."""
-    newline = "\n" if isinstance(text, str) else b"\n"
-    *whole, last = text.split(newline)
-    lines = [line + newline for line in whole]
-    return [*lines, last] if last else lines
+    if isinstance(text, bytes):
+        return io.BytesIO(text).readlines()
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def edits(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Edit]:

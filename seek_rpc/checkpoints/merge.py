@@ -1,0 +1,133 @@
+"""Three-way merge by lines. It works on bytes, so what it doesn't touch stays exact."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from seek_rpc.checkpoints import images
+from seek_rpc.checkpoints.blobs import Blobs
+from seek_rpc.checkpoints.images import Delta, Image, is_file, is_folder
+from seek_rpc.workspace.diff import Edit, edits, split_lines
+from seek_rpc.workspace.text import SNIFFED_BYTES, marked_encoding
+
+Lines = list[bytes]
+
+
+class Text(NamedTuple):
+    lines: Lines
+    wide: str | None  # The codec of a UTF-16 or UTF-32 file, whose lines are held as UTF-8.
+
+    def joined(self) -> bytes:
+        data = b"".join(self.lines)
+        return data.decode("utf-8", "surrogatepass").encode(self.wide, "surrogatepass") if self.wide else data
+
+
+def as_text(data: bytes) -> Text | None:
+    """None for a binary file."""
+    encoding = marked_encoding(data)
+    if encoding is None or not encoding.wide:
+        return None if b"\0" in data[:SNIFFED_BYTES] else Text(split_lines(data), None)
+    try:
+        narrow = data.decode(encoding.name, "surrogatepass").encode("utf-8", "surrogatepass")
+    except UnicodeError:
+        return None
+    return Text(split_lines(narrow), encoding.name)
+
+
+def carry(blobs: Blobs, path: str, step: Delta, now: Image | None, insist: bool) -> tuple[Image | None, bool]:
+    """Make a step on what a path holds now. Returns the result, and whether it was clean.
+
+    Where the step meets someone else's work, it wins only if it insists.
+    """
+    start, end = step
+    if now == start:
+        return end, True
+    if now == end or start == end:
+        return now, True
+    if is_file(start) and is_file(end) and is_file(now):
+        return _merge_files(blobs, path, start, now, end, insist)
+    if is_folder(start) and is_folder(now) and not is_folder(end):
+        return end, True
+    if not any(images.without_folders(step)) and (start is not None or is_folder(now)):
+        return now, True  # A folder's mode, or one that is gone already, is not worth a conflict.
+    return end if insist else now, False
+
+
+def _merge_files(
+    blobs: Blobs, path: str, start: Image, now: Image, end: Image, insist: bool
+) -> tuple[Image, bool]:
+    old_mode, our_mode, new_mode = map(images.mode_of, (start, now, end))
+    mode_is_clean = old_mode in (our_mode, new_mode) or our_mode == new_mode
+    mode = new_mode if our_mode == old_mode or (insist and not mode_is_clean) else our_mode
+    old, ours, new = map(images.content_of, (start, now, end))
+    if old in (ours, new) or ours == new:
+        return images.with_mode(end if ours == old else now, mode), mode_is_clean
+    base, mine, theirs = (as_text(blobs.read(image, path)) for image in (start, now, end))
+    if not (base and mine and theirs and base.wide == mine.wide == theirs.wide):
+        return images.with_mode(end if insist else now, mode), False
+    lines, clean = merge_lines(base.lines, mine.lines, theirs.lines, insist)
+    return blobs.keep(mode, Text(lines, base.wide).joined()), clean and mode_is_clean
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    is_theirs: bool
+    lines: Lines
+
+
+def merge_lines(base: Lines, ours: Lines, theirs: Lines, prefer_theirs: bool) -> tuple[Lines, bool]:
+    pieces = sorted([*_pieces(base, ours, False), *_pieces(base, theirs, True)])
+    merged: Lines = []
+    position, clean = 0, True
+    for start, end, cluster in _clusters(pieces):
+        merged += base[position:start]
+        versions = [
+            _spliced(base, start, end, own)
+            for side in (False, True)
+            if (own := [piece for piece in cluster if piece.is_theirs == side])
+        ]
+        clean = clean and versions[0] == versions[-1]
+        merged += versions[-1 if prefer_theirs else 0]
+        position = end
+    return merged + base[position:], clean
+
+
+def apply_edits(old: Lines, new: Lines, chosen: list[Edit]) -> Lines:
+    pieces = [_Piece(e.old_start, e.old_end, False, new[e.new_start : e.new_end]) for e in chosen]
+    return _spliced(old, 0, len(old), pieces)
+
+
+def _pieces(base: Lines, side: Lines, is_theirs: bool) -> Iterator[_Piece]:
+    for edit in edits(base, side):
+        yield _Piece(edit.old_start, edit.old_end, is_theirs, side[edit.new_start : edit.new_end])
+
+
+def _clusters(pieces: list[_Piece]) -> list[tuple[int, int, list[_Piece]]]:
+    clusters: list[tuple[int, int, list[_Piece]]] = []
+    for piece in pieces:
+        if clusters and _collides(*clusters[-1], piece):
+            start, end, members = clusters.pop()
+            members.append(piece)
+            clusters.append((start, max(end, piece.end), members))
+        else:
+            clusters.append((piece.start, piece.end, [piece]))
+    return clusters
+
+
+def _collides(start: int, end: int, members: list[_Piece], piece: _Piece) -> bool:
+    if piece.start != end:
+        return piece.start < end
+    # Neighbouring lines merge, unless their order is open, two lines would be glued, or one doubled.
+    neighbour = next(member for member in reversed(members) if member.end == end)
+    glued = bool(neighbour.lines) and not neighbour.lines[-1].endswith(b"\n")
+    doubled = any(line.strip() for line in set(neighbour.lines).intersection(piece.lines))
+    return start == piece.end or glued or doubled
+
+
+def _spliced(base: Lines, start: int, end: int, pieces: list[_Piece]) -> Lines:
+    lines: Lines = []
+    for piece in pieces:
+        lines += base[start : piece.start]
+        lines += piece.lines
+        start = piece.end
+    return lines + base[start:end]

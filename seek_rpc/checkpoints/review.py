@@ -1,0 +1,169 @@
+"""What some changes did to one file, seen as one diff whose hunks can be rejected one by one."""
+
+import hashlib
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from attrs import evolve
+
+from seek_rpc.checkpoints import images
+from seek_rpc.checkpoints.blobs import Blobs
+from seek_rpc.checkpoints.images import Delta, Image, is_file
+from seek_rpc.checkpoints.ledger import Ledger
+from seek_rpc.checkpoints.merge import Text, apply_edits, as_text, carry
+from seek_rpc.checkpoints.records import Record, deltas_in
+from seek_rpc.core.changes import FileDiff, Hunk
+from seek_rpc.workspace.diff import Edit, changed_lines, edits, split_lines, unified
+from seek_rpc.workspace.paths import is_secret
+from seek_rpc.workspace.text import decode
+
+LARGEST_TEXT = 4 << 20  # Of a side or a diff that is sent whole.
+NO_TEXT = Text([], None)
+
+
+class Step(NamedTuple):
+    """One change's part in one file."""
+
+    change: Record
+    recorded: Delta
+    standing: Delta | None  # None once it is undone; equal sides once all its hunks are rejected.
+
+
+def steps_by_path(ledger: Ledger, changes: list[Record]) -> dict[str, list[Step]]:
+    steps: dict[str, list[Step]] = {}
+    for change in changes:
+        standing = ledger.standing(change)
+        for path, delta in deltas_in(change).items():
+            steps.setdefault(path, []).append(Step(change, delta, standing.get(path)))
+    return steps
+
+
+class FileReview:
+    def __init__(self, blobs: Blobs, path: str, steps: list[Step]) -> None:
+        self._blobs = blobs
+        self.path = path
+        # What is uncertain or undone is shown only if there is nothing else to show.
+        steps = [step for step in steps if not step.change.get("uncertain")] or steps
+        self.steps = [step for step in steps if step.standing] or steps
+        self._secret = is_secret(path) or any(step.change.get("secret") for step in steps)
+        self._lost = any(images.is_in_git(image) for step in self.steps for image in step.recorded)
+
+    @cached_property
+    def whole(self) -> Delta:
+        """The last after-image, and that less each step. So edits between the steps are on both sides."""
+        recorded = images.compose(images.without_folders(step.recorded) for step in self.steps)
+        before = after = recorded[-1][1]
+        if self._lost:
+            return recorded[0][0], after
+        for start, end in reversed(recorded):
+            before, _ = carry(self._blobs, self.path, (end, start), before, insist=False)
+        return before, after
+
+    def describe(self) -> FileDiff | None:
+        before, after = self.whole
+        if before == after:
+            return None
+        plain = FileDiff(
+            self.path, images.kind_of(self.whole), uncertain=self.steps[0].change.get("uncertain")
+        )
+        if self._secret or self._lost:
+            return evolve(plain, withheld="secret" if self._secret else "lost")
+        if self._texts is None:
+            return evolve(plain, withheld="binary")
+        old, new = self._shown
+        diff = unified(self.path, old, new)
+        if len(diff) > LARGEST_TEXT:
+            return evolve(plain, withheld="too_large")
+        described = evolve(plain, diff=diff, hunks=tuple(hunk for hunk, _ in self.hunks))
+        if max(len(old or ""), len(new or "")) > LARGEST_TEXT:
+            return evolve(described, withheld="too_large")
+        return evolve(described, before=old, after=new)
+
+    @cached_property
+    def hunks(self) -> list[tuple[Hunk, Edit]]:
+        """An id comes from the hunk's own lines, so it holds while other hunks come and go."""
+        if self._secret or self._lost or self._texts is None:
+            return []
+        old, new = (split_lines(text or "") for text in self._shown)
+        found = edits(self._texts[0].lines, self._texts[1].lines)
+        live = self._live(found)
+        seen: Counter[str] = Counter()
+        hunks = []
+        for edit in found:
+            diff = changed_lines(old, new, edit)
+            seen[diff] += 1
+            name = hashlib.sha256(f"{self.path}\0{seen[diff]}\0{diff}".encode(errors="surrogatepass"))
+            old_lines, new_lines = edit.old_end - edit.old_start, edit.new_end - edit.new_start
+            starts = edit.old_start + bool(old_lines), edit.new_start + bool(new_lines)
+            hunk = Hunk(
+                name.hexdigest()[:12], starts[0], old_lines, starts[1], new_lines, diff, edit not in live
+            )
+            hunks.append((hunk, edit))
+        return hunks
+
+    def rejection(self, hunk: Edit) -> tuple[Delta, list[Delta | None]]:
+        """The step that takes in just this hunk, and what would then stand of each change."""
+        if not all(map(is_file, self.whole)):  # A new or deleted file, or a link, is one hunk.
+            return (self.whole[0], self._rest), [(None, None) for _ in self.steps]
+        narrowed = [
+            (self._without(hunk, step.standing[0]), self._without(hunk, step.standing[1]))
+            if step.standing
+            else None
+            for step in self.steps
+        ]
+        return (self._without(hunk, self._rest), self._rest), narrowed
+
+    @cached_property
+    def _rest(self) -> Image | None:
+        """The after side, less what has been taken back."""
+        if all(step.standing == step.recorded for step in self.steps):
+            return self.whole[1]
+        rest = self.whole[0]
+        for delta in images.compose(
+            images.without_folders(step.standing) for step in self.steps if step.standing
+        ):
+            rest, _ = carry(self._blobs, self.path, delta, rest, insist=True)
+        return rest
+
+    def _live(self, hunks: list[Edit]) -> set[Edit]:
+        assert self._texts
+        if self._rest == self.whole[1]:
+            return set(hunks)
+        rest = self._text(self._rest) or self._texts[1]
+        standing = iter(edits(self._texts[0].lines, rest.lines))
+        live, edit = set(), next(standing, None)
+        for hunk in hunks:
+            while edit and edit.old_end < hunk.old_start:
+                edit = next(standing, None)
+            if edit and _touch(edit, hunk):
+                live.add(hunk)
+        return live
+
+    def _without(self, hunk: Edit, image: Image | None) -> Image | None:
+        """Any version of the file, with the hunk's lines as the before side has them."""
+        assert self._texts
+        if not is_file(image) or (text := self._text(image)) is None:
+            return image
+        old = self._texts[0].lines
+        others = [edit for edit in edits(old, text.lines) if not _touch(edit, hunk)]
+        return self._blobs.keep(
+            images.mode_of(image), Text(apply_edits(old, text.lines, others), text.wide).joined()
+        )
+
+    def _text(self, image: Image | None) -> Text | None:
+        return as_text(self._blobs.read(image, self.path)) if image else NO_TEXT
+
+    @cached_property
+    def _texts(self) -> tuple[Text, Text] | None:
+        old, new = map(self._text, self.whole)
+        return (old, new) if old and new and (old.wide == new.wide or not all(self.whole)) else None
+
+    @cached_property
+    def _shown(self) -> tuple[str | None, str | None]:
+        old, new = (decode(self._blobs.read(image, self.path)) if image else None for image in self.whole)
+        return old, new
+
+
+def _touch(one: Edit, other: Edit) -> bool:
+    return one.old_start <= other.old_end and other.old_start <= one.old_end

@@ -1,0 +1,255 @@
+"""Which paths under a folder are covered, and which have changed since the last look.
+
+With a watcher only the paths that it names are looked at; without one, all. The rest is the same.
+"""
+
+import os
+import stat
+import time
+from collections import deque
+from collections.abc import Collection
+from typing import NamedTuple
+
+from seek_rpc.checkpoints.disk import stamp_at, stamp_of, status_of, why_unreadable
+from seek_rpc.checkpoints.ignore import IgnoreRules
+from seek_rpc.checkpoints.repo import Repo
+from seek_rpc.system import watch
+
+LARGEST_IGNORED_FILE = 1 << 20
+MOST_UNTRACKED = 150_000
+IGNORED_FOLDER = "ignored folder"
+IGNORED_FILE = "ignored, and larger than 1 MiB"
+GIT_FOLDER = "git's own folder"
+UNREADABLE = "not readable"
+TOO_MANY = f"more than {MOST_UNTRACKED:,} untracked files"
+
+
+class Entry(NamedTuple):
+    mode: int
+    size: int
+    ctime_ns: int
+    stamp: int | None  # None if the file is so new that another write might leave the same one.
+    skipped: str | None = None  # Why it is not covered.
+
+
+class Tree:
+    def __init__(self, top: str, excluded: Collection[str]) -> None:
+        self.repo: Repo | None = None
+        self.found: dict[str, Entry | None] = {}  # What changed. The caller empties it.
+        self.moved_in: set[str] = set()  # New here, yet older than the last look. The caller empties it.
+        self._top = os.path.join(top, "")
+        self._excluded = excluded
+        self._watcher = watch.start_watcher(top)
+        self._folders: dict[str, dict[str, int]] = {}  # "" or "a/b/", to the stamp of each path in it.
+        self._skipped: dict[str, str] = {}
+        self._linked: set[str] = set()  # A write through another hard link raises no event here.
+        self._count = 0
+        self._looked_at = 0
+        self._outer_stamps: object = None
+        self._rejudge = False
+        self._complete = False
+
+    def refresh(self, judge: bool) -> None:
+        """`judge` lets coverage follow the ignore rules: not across a command, which may edit them."""
+        repo, top = self.repo, os.stat(self._top)
+        outer = (top.st_dev, top.st_ino, [stamp_at(file) for file in self._outer_rule_files()])
+        dirty = self._watcher.drain() if self._watcher else None
+        if outer != self._outer_stamps:
+            self._outer_stamps, self._rejudge, dirty = outer, True, None
+        self._rejudge |= any(path.endswith(".gitignore") for path in dirty or ())
+        if not self._complete or (judge and self._rejudge):
+            dirty = None
+        self._complete, self._judge, self._new_link = False, judge, False
+        self._previous_look, self._looked_at = self._looked_at, time.time_ns()
+        self._rules = IgnoreRules(
+            *((repo.toplevel, repo.prefix, repo.exclude_files) if repo else (self._top, "", ()))
+        )
+        self._listed: set[str] = set()
+        self._old_arrivals: dict[str, int] = {}
+        self._departed: set[int] = set()
+        for path in sorted(dirty | self._linked) if dirty is not None else ():
+            self._look_at(path)
+        if dirty is None or self._new_link:
+            self._walk("")
+            self._rejudge = not judge and (self._rejudge or any(p.endswith(".gitignore") for p in self.found))
+        self.moved_in.update(p for p, stamp in self._old_arrivals.items() if not self._had(stamp))
+        self._complete = True
+
+    def use(self, repo: Repo | None) -> None:
+        self.repo = repo
+        if repo and any(path in repo.entries or path in repo.folders for path in self._ignored()):
+            self._rejudge = True
+
+    def revisit(self, path: str) -> None:
+        """Report a file again at the next look, changed or not."""
+        stamps = self._folders.get(path[: path.rfind("/") + 1], {})
+        if path in stamps:
+            stamps[path] = 0
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+
+    def _had(self, stamp: int) -> bool:
+        """Whether a covered file with this stamp has just left its place."""
+        return not self._departed.isdisjoint((stamp, ~stamp, hash((stamp, None))))
+
+    def _ignored(self) -> list[str]:
+        return [path for path, reason in self._skipped.items() if reason in (IGNORED_FOLDER, IGNORED_FILE)]
+
+    def _outer_rule_files(self) -> list[str]:
+        if self.repo is None:
+            return []
+        above = self.repo.prefix.split("/")[:-1]
+        ignores = (
+            os.path.join(self.repo.toplevel, *above[:depth], ".gitignore") for depth in range(len(above))
+        )
+        return [*self.repo.exclude_files, *ignores]
+
+    def _look_at(self, path: str) -> None:
+        folder = path[: path.rfind("/") + 1]
+        if folder not in self._folders or folder in self._listed:
+            return
+        try:
+            status = status_of(self._top + path)
+        except OSError:
+            self._walk(folder)
+            return
+        if status is None:
+            self._drop(self._folders[folder], path)
+        elif self._visit(self._folders[folder], path, status, False):
+            self._walk(f"{path}/")
+
+    def _walk(self, start: str) -> None:
+        """Breadth first, so that a limit cuts off what lies deepest."""
+        queue = deque([start])
+        while queue:
+            folder = queue.popleft()
+            path = folder[:-1]
+            try:
+                if folder and folder not in self._folders and self._is_full(path):
+                    self._skip_folder(path, TOO_MANY)
+                else:
+                    queue += self._list(folder)
+            except OSError as error:
+                if not folder:
+                    raise
+                if isinstance(error, FileNotFoundError | NotADirectoryError):
+                    self._drop(self._folders[folder[: path.rfind("/") + 1]], path)
+                else:
+                    self._skip_folder(path, UNREADABLE)
+
+    def _list(self, folder: str) -> list[str]:
+        if self._watcher:
+            self._watcher.add(folder)
+        location, lstat = self._top + folder, os.lstat
+        names = os.listdir(location)
+        is_new = folder not in self._folders
+        stamps = self._folders.setdefault(folder, {})
+        self._listed.add(folder)
+        present, below = set(), []
+        for name in names:
+            try:
+                status = lstat(location + name)
+            except FileNotFoundError:
+                continue
+            present.add(path := folder + name)
+            if (is_new or stamps.get(path) != stamp_of(status)) and self._visit(stamps, path, status, is_new):
+                below.append(f"{path}/")
+        for path in stamps.keys() - present:
+            self._drop(stamps, path)
+        return below
+
+    def _visit(self, stamps: dict[str, int], path: str, status: os.stat_result, in_new_folder: bool) -> bool:
+        """Returns whether it is a folder to go into."""
+        mode, size, old = status.st_mode, status.st_size, stamps.get(path)
+        if path == ".git" or (path.endswith(".tmp") and path.rpartition("/")[2].startswith(".seek-")):
+            return False
+        if stat.S_ISDIR(mode):
+            return self._visit_folder(stamps, path, mode)
+        if old is not None and f"{path}/" in self._folders:
+            self._drop_below(path)
+        stamp = stamp_of(status)
+        if in_new_folder and self._previous_look and _is_settled(status.st_ctime_ns, self._previous_look):
+            self._old_arrivals[path] = stamp
+        reason = None
+        if size > LARGEST_IGNORED_FILE or not stat.S_ISREG(mode):
+            reason = why_unreadable(mode, size) or self._why_ignored(path, old is not None, size)
+        elif old == stamp:
+            return False
+        if status.st_nlink > 1 and path not in self._linked:
+            self._linked.add(path)
+            self._new_link = bool(self._watcher) and "" not in self._listed
+        settled = reason is not None or _is_settled(status.st_ctime_ns, self._looked_at)
+        # A stamp that matches no status brings the file back here at the next look.
+        kept = ~stamp if not settled else hash((stamp, reason)) if size > LARGEST_IGNORED_FILE else stamp
+        if kept != old or not settled:
+            self._note(
+                stamps, path, kept, Entry(mode, size, status.st_ctime_ns, stamp if settled else None, reason)
+            )
+        return False
+
+    def _visit_folder(self, stamps: dict[str, int], path: str, mode: int) -> bool:
+        reason = self._skipped.get(path)
+        if path in self._excluded:
+            reason = "seek's own folder"
+        elif path.endswith("/.git"):
+            reason = GIT_FOLDER
+        elif self._judge or (reason not in (IGNORED_FOLDER, TOO_MANY) and f"{path}/" not in self._folders):
+            ignored = self._rules.ignores(f"{path}/") and not (self.repo and path in self.repo.folders)
+            reason = IGNORED_FOLDER if ignored else None
+        if reason:
+            self._drop_below(path)
+        if stamps.get(path) != (stamp := hash((mode, reason))):
+            self._note(stamps, path, stamp, Entry(mode, 0, 0, None, reason))
+        return reason is None
+
+    def _why_ignored(self, path: str, is_known: bool, size: int) -> str | None:
+        if size <= LARGEST_IGNORED_FILE or (self.repo and path in self.repo.entries):
+            return None
+        if is_known and not self._judge:
+            return IGNORED_FILE if path in self._skipped else None
+        return IGNORED_FILE if self._rules.ignores(path) else None
+
+    def _is_full(self, path: str) -> bool:
+        # A command's own new folders get room even where the first look ran out of it.
+        room = MOST_UNTRACKED if self._judge else 2 * MOST_UNTRACKED
+        tracked = len(self.repo.entries) if self.repo else 0
+        return self._count > room + tracked and not (self.repo and path in self.repo.folders)
+
+    def _note(self, stamps: dict[str, int], path: str, stamp: int, entry: Entry) -> None:
+        self._count += path not in stamps
+        stamps[path], self.found[path] = stamp, entry
+        if entry.skipped:
+            self._skipped[path] = entry.skipped
+        elif self._skipped:
+            self._skipped.pop(path, None)
+
+    def _skip_folder(self, path: str, reason: str) -> None:
+        self._drop_below(path)
+        stamps = self._folders[path[: path.rfind("/") + 1]]
+        self._note(stamps, path, 0, Entry(stat.S_IFDIR, 0, 0, None, reason))
+
+    def _drop(self, stamps: dict[str, int], path: str) -> None:
+        if path in stamps:
+            self._drop_below(path)
+            self._forget(path, stamps.pop(path))
+
+    def _drop_below(self, top: str) -> None:
+        folders = [top]
+        while folders:
+            for path, stamp in self._folders.pop(f"{folders.pop()}/", {}).items():
+                self._forget(path, stamp)
+                folders.append(path)
+
+    def _forget(self, path: str, stamp: int) -> None:
+        self._count -= 1
+        self.found[path] = None
+        self._departed.add(stamp)
+        self._skipped.pop(path, None)
+        self._linked.discard(path)
+
+
+def _is_settled(ctime_ns: int, moment: int) -> bool:
+    """Whether the file system's coarse clock had moved on from a write by then."""
+    return ctime_ns < moment - (20_000_000 if ctime_ns % 10_000_000 else 2_000_000_000)

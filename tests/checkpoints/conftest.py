@@ -1,0 +1,32 @@
+import shutil
+import sys
+
+import pytest
+
+from seek_rpc.system import watch
+from tests.checkpoints.support import Place
+
+collect_ignore_glob = ["test_*.py"] if sys.platform == "win32" or not shutil.which("git") else []
+
+
+@pytest.fixture
+def place(tmp_path, monkeypatch):
+    top = tmp_path.resolve()
+    monkeypatch.setenv("HOME", str(top / "user"))
+    monkeypatch.setenv("SEEK_HOME", str(top / "seek"))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    place = Place(top / "work", top / "seek")
+    yield place
+    place.close()
+
+
+@pytest.fixture(params=["watcher", "scan"])
+def here(request, place, monkeypatch):
+    """A place, once for each way of finding what a command changed."""
+    if request.param == "scan":
+        monkeypatch.setattr(watch, "start_watcher", lambda _: None)
+    elif watcher := watch.start_watcher(str(place.root)):
+        watcher.close()
+    else:
+        pytest.skip("no watcher on this system")
+    return place

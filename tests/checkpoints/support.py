@@ -1,0 +1,182 @@
+"""A workspace, its store and an agent that acts in it, as the tool pipeline would."""
+
+import os
+import stat
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from seek_rpc.checkpoints.project import Limits, ProjectStore
+from seek_rpc.core.changes import Origin
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.host import Editor
+from seek_rpc.workspace.files import write_atomically
+from seek_rpc.workspace.paths import Workspace
+
+USER = {
+    "PATH": os.environ["PATH"],
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    **{f"GIT_{role}_{field}": "user" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")},
+}
+
+
+def numbered(count=60, **replaced):
+    """`numbered(l5="x")` is sixty lines, of which the fifth is "x"."""
+    return "".join(replaced.get(f"l{n}", f"line {n}") + "\n" for n in range(1, count + 1))
+
+
+def contents(top):
+    """Each path's type, mode and bytes, leaving out git's folders."""
+    found = {}
+    for folder, folders, files in os.walk(top):
+        folders[:] = [name for name in folders if name != ".git"]
+        for name in folders + files:
+            path = Path(folder, name)
+            mode = path.lstat().st_mode
+            data = (
+                os.readlink(path) if stat.S_ISLNK(mode) else path.read_bytes() if stat.S_ISREG(mode) else None
+            )
+            found[path.relative_to(top).as_posix()] = (oct(mode), data)
+    return found
+
+
+def size_of(top):
+    return sum(path.lstat().st_size for path in Path(top).rglob("*") if path.is_file())
+
+
+def kinds(result):
+    return {file.path: file.kind for file in result.files}
+
+
+@contextmanager
+def refused(kind, *paths):
+    with pytest.raises(SeekError) as caught:
+        yield
+    assert caught.value.kind == kind, caught.value
+    assert set(paths) <= set(caught.value.paths)
+
+
+class Place:
+    """A folder that the user works in."""
+
+    def __init__(self, root, home):
+        self.root, self.home = Path(root), Path(home)
+        self.store = self.home / "projects" / "p" / "checkpoints"
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._projects = []
+
+    def sh(self, command, check=True):
+        done = subprocess.run(["/bin/sh", "-c", command], cwd=self.root, env=USER, capture_output=True)
+        assert not check or done.returncode == 0, done.stderr
+        return os.fsdecode(done.stdout)
+
+    def put(self, files):
+        for name, data in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        return self
+
+    def commit(self, files=()):
+        """The index is dated later than the files, as it is in any repository that is not brand new."""
+        self.put(dict(files)).sh(
+            "git init -q --template= -b main; git add -A; git commit -qm x --allow-empty"
+        )
+        later = (self.root / ".git/index").stat().st_mtime + 1
+        os.utime(self.root / ".git/index", (later, later))
+        return self
+
+    def read(self, name):
+        return (self.root / name).read_bytes().decode()
+
+    def has(self, name):
+        return os.path.lexists(self.root / name)
+
+    def contents(self):
+        return contents(self.root)
+
+    def project(self, ephemeral=False, **limits):
+        """Each stands for a process of its own."""
+        project = ProjectStore(
+            self.store.parent, Workspace(self.root, self.home), Limits(**limits), ephemeral
+        )
+        self._projects.append(project)
+        project.recover()
+        return project
+
+    def agent(self, session="s", project=None, editor=None, extra_dirs=(), **options):
+        return Agent(self, project or self.project(**options), session, editor or Editor(), extra_dirs)
+
+    def close(self):
+        while self._projects:
+            self._projects.pop().close()
+
+
+class Agent:
+    def __init__(self, place, project, session, editor, extra_dirs):
+        self.place, self.project, self.session = place, project, session
+        self.history = project.history(session, editor, extra_dirs)
+        self.announced = []
+        self.history.on_checkpoint = self.announced.append
+        self.number = 0
+        self._in_turn = False
+
+    def __getattr__(self, name):
+        return getattr(self.history, name)
+
+    def restarted(self):
+        self.project.close()
+        successor = self.place.agent(self.session)
+        successor.number = self.number
+        return successor
+
+    @contextmanager
+    def turn(self):
+        """A call outside one is a turn of its own."""
+        if self._in_turn:
+            yield
+            return
+        self.number += 1
+        self._in_turn = True
+        self.history.begin_turn(self.number, f"prompt {self.number}")
+        try:
+            yield
+        finally:
+            self.history.settle()
+            self.history.end_turn()
+            self._in_turn = False
+
+    @contextmanager
+    def editing(self, name):
+        with self.turn():
+            recording = self.history.begin_edit(Origin(self.number, "item", "edit"), self.place.root / name)
+            yield
+            self.last = recording.finish()
+
+    @contextmanager
+    def running(self):
+        with self.turn():
+            recording = self.history.begin_command(Origin(self.number, "item", "shell"))
+            yield
+            self.last = recording.finish()
+
+    def write(self, name, data):
+        with self.editing(name):
+            (self.place.root / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(
+                self.place.root / name, data.encode() if isinstance(data, str) else data, sync=False
+            )
+        return self.last
+
+    def run(self, command, check=True):
+        with self.running():
+            self.place.sh(command, check)
+        return self.last
+
+    def restore(self, turn, **options):
+        return self.history.restore(turn, latest_turn=self.number, **options)
+
+    def redo(self, **options):
+        return self.history.redo(latest_turn=self.number, **options)
