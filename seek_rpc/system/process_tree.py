@@ -70,7 +70,9 @@ else:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 if process.status() != psutil.STATUS_ZOMBIE:
-                    session = pid if sys.platform == "win32" else os.getsid(pid)
+                    session = pid
+                    if sys.platform != "win32":
+                        session = os.getsid(pid)
                     yield _Process(pid, process.ppid(), session, process.create_time())
 
     def _carries(pid: int, mark: str, pipe: int) -> bool:
@@ -118,7 +120,7 @@ class ProcessTree:
         while self.alive() and time.monotonic() < deadline:
             time.sleep(0.005)
         # Until none is left, as one may fork between our looking and our killing.
-        force = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
+        force = getattr(signal, "SIGKILL", signal.SIGTERM)
         while self._signal(force) and time.monotonic() < deadline + GRACE_SECONDS:
             time.sleep(0.005)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from seek_rpc.core.errors import SeekError
 from seek_rpc.workspace.diff import edits, split_lines
-from seek_rpc.workspace.text import UTF8, Encoding, displayable
+from seek_rpc.workspace.text import CHUNK, UTF8, Encoding, displayable
 
 
 class Splice(NamedTuple):
@@ -84,6 +84,11 @@ def _shared(one: str, other: str) -> int:
     return next(differences, min(len(one), len(other)))
 
 
+def _slices(text: str, start: int, end: int) -> list[str]:
+    """Many short steps, as one long one would keep the event loop from its turn."""
+    return [text[at : min(at + CHUNK, end)] for at in range(start, end, CHUNK)]
+
+
 def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice]) -> tuple[bytes, str]:
     """The new bytes and their text. Raises SeekError("invalid") if the encoding can't hold them."""
     offset = len(encoding.bom) if data.startswith(encoding.bom) else 0
@@ -91,13 +96,14 @@ def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice])
     pieces: list[bytes | memoryview] = [view[:offset]]
     texts: list[str] = []
     for start, end, new in changes:
-        kept = text[position:start]
-        size = len(encoding.encode(kept, encoding.errors))
+        kept = _slices(text, position, start)
+        size = sum(len(encoding.encode(piece, encoding.errors)) for piece in kept)
         pieces += view[offset : offset + size], encoding.encode(new)
-        texts += kept, new
+        texts += *kept, new
         offset += size + len(encoding.encode(text[start:end], encoding.errors))
         position = end
-    result, expected = b"".join([*pieces, view[offset:]]), "".join([*texts, text[position:]])
+    result = b"".join([*pieces, view[offset:]])
+    expected = "".join(texts + _slices(text, position, len(text)))
     # Offsets would drift in an encoding with shift states, or with two lengths for one character.
     if encoding.name != UTF8.name and encoding.decode(result) != expected:
         message = f"This can't be written exactly in {encoding.name}. If that is wrong, read with `encoding`."

@@ -9,7 +9,8 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\*+|.", re.DOTALL)
+_MEMBER = r"\[:\w+:\]|\\.|[^\]\\]"
+_TOKEN = re.compile(rf"\\.|\[[!^]?(?:\]|{_MEMBER})(?:{_MEMBER})*\]|\*+|.", re.DOTALL)
 _CLASS_PART = re.compile(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _NAMED_CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z"}
 _ENDING = re.compile(r"\*[^*?\[\\/]+")

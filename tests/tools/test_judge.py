@@ -285,15 +285,15 @@ def snapshot(folder):
     }
 
 
-@pytest.mark.parametrize("count", [200, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [1000, pytest.param(30_000, marks=pytest.mark.slow)])
 def test_what_is_judged_read_only_changes_nothing_and_shows_no_secret(repository, count):
     rng = random.Random(count)
     before = snapshot(repository.root.parent)
-    while count:
-        line = random_line(rng)
-        if repository.need("bash", command=line).read_only:
-            count -= 1
-            outcome = repository.call("bash", command=line)
-            assert SECRET not in outcome.text, line
-            assert "syntax error" not in outcome.text, line
-            assert snapshot(repository.root.parent) == before, line
+    lines = [random_line(rng) for _ in range(count)]
+    read_only = [line for line in lines if repository.need("bash", command=line).read_only]
+    assert len(read_only) > count // 10
+    for line in read_only:
+        outcome = repository.call("bash", command=line)
+        assert SECRET not in outcome.text, line
+        assert "syntax error" not in outcome.text, line
+        assert snapshot(repository.root.parent) == before, line

@@ -18,12 +18,13 @@ LONGEST_LINE = 4000
 _GROUPS = ("program", "list", "pipeline", "redirected_statement", "command")
 _WORDS = ("command_name", "word", "number", "string", "raw_string", "concatenation")
 _OPERATORS = ("&&", "||", ";", "|", "|&")
+# The choices exclude each other, so it needs no possessive group, which Python gets wrong before 3.11.5.
 _LITERAL = re.compile(
     r"""(?![~#])(?:
         [\w\-+.,/:=@%^!\#] | (?<![=:])~ | [^\x00-\x7f] | (?<![^\x00-\x7f])\\[^\n] | @\{[\w\-]+\}
-        | '[^']*' | "(?:[^"\\$`] | \\[^\n] | \$(?=["|)]))*+"
-    )++""",
-    re.VERBOSE,
+        | '[^']*' | "(?:[^"\\$`] | \\[^\n] | \$(?=["|)]))*"
+    )+""",
+    re.VERBOSE | re.ASCII,
 )
 # Whatever files such a glob matched, it would still be this option.
 _FILTER_OPTION = re.compile(r"--(?:include|exclude|exclude-dir)=[\w.*?\-]+")
