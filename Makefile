@@ -36,7 +36,7 @@ stress: $(READY)  ## The long runs: fuzzing, random kills, full disks
 	$(BIN)/pytest -q -m slow --timeout 3600
 
 $(READY): pyproject.toml uv.lock | $(UV)
-	$(UV) sync --quiet --locked --python $(PYTHON)
+	$(UV) sync --quiet --locked --inexact --python $(PYTHON)
 	@touch $@
 
 $(UV):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin, overload
 
 import attrs
 
@@ -37,17 +37,20 @@ def plain(value: Any) -> Any:
     return json.loads(dumps(value))
 
 
-def parse(raw: Any, kind: type[T] | Any) -> T:
+@overload
+def parse(raw: Any, kind: type[T]) -> T: ...
+@overload
+def parse(raw: Any, kind: object) -> Any: ...
+def parse(raw: Any, kind: Any) -> Any:
     """Raises SeekError("invalid"). Unknown keys are passed over, and null means absent."""
     from cattrs import transform_error
 
     try:
-        parsed: T = converter().structure(raw, kind)
+        return converter().structure(raw, kind)
     except Exception as error:
         faults = (line.rpartition(" @ $") for line in transform_error(error, format_exception=_fault))
         message = "; ".join(f"`{path.lstrip('.')}` {fault}" if path else fault for fault, _, path in faults)
         raise SeekError("invalid", message[:1000]) from None
-    return parsed
 
 
 def _fault(error: BaseException, _: type | None) -> str:

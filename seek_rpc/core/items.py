@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seek_rpc.core.usage import Usage
 
@@ -146,3 +146,9 @@ Item = (
     | Review
     | Notice
 )
+
+
+def with_status(item: Item, status: ItemStatus) -> Item:
+    if isinstance(item, CommandExecution | FileChange | ToolCall | Subagent | Compaction):
+        return evolve(item, status=status)
+    return item

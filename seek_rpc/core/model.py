@@ -30,6 +30,7 @@ class ModelInfo:
     images: bool
     has_key: Annotated[bool, "Whether a turn can start: a key is known, or the endpoint needs none."]
     prices: Prices | None = None
+    window_set_by_user: bool = False
 
 
 @frozen

@@ -3,14 +3,20 @@
 In `Annotated[T, ...]` a string describes the field, and `AtLeast` bounds a number.
 """
 
-import inspect
 import types
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import attrs
 
 Schema = dict[str, Any]
-JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+JSON_TYPES: dict[Any, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    dict: "object",
+    None: "null",
+}
 
 
 @attrs.frozen
@@ -30,42 +36,49 @@ def alternatives(annotation: Any) -> tuple[Any, ...]:
 
 def inline(cls: type) -> Schema:
     """A schema without references, which every provider accepts for a tool."""
-    return _object(cls, None)
+    return Describer(None).describe(cls)
 
 
-def describe(annotation: Any, definitions: dict[str, Schema] | None) -> Schema:
-    """The schema of a type. Classes are added to `definitions` and referred to, if it is given."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        described = describe(arguments[0], definitions)
-        for note in arguments[1:]:
-            described |= {"minimum": note.minimum} if isinstance(note, AtLeast) else {"description": note}
-        return described
-    if members := alternatives(annotation):
-        options = [describe(member, definitions) for member in members]
-        return options[0] if len(options) == 1 else {"anyOf": options}
-    if origin is Literal:
-        return {"type": JSON_TYPES[type(arguments[0])], "enum": list(arguments)}
-    if origin in (tuple, list):
-        return {"type": "array", "items": describe(arguments[0], definitions)}
-    if origin is dict:
-        return {"type": "object"}
-    if annotation is Any:
-        return {}
-    if annotation in JSON_TYPES:
-        return {"type": JSON_TYPES[annotation]}
-    if definitions is None:
-        return _object(annotation, None)
-    if annotation.__name__ not in definitions:
-        note = {"description": " ".join(inspect.cleandoc(doc).split())} if (doc := annotation.__doc__) else {}
-        definitions[annotation.__name__] = note | _object(annotation, definitions)
-    return {"$ref": f"#/$defs/{annotation.__name__}"}
+@attrs.frozen
+class Describer:
+    definitions: dict[str, Schema] | None  # If given, classes are added here and referred to.
+    outgoing: bool = False  # In what we send, a field with a default is present all the same.
 
+    def describe(self, annotation: Any) -> Schema:
+        origin, arguments = get_origin(annotation), get_args(annotation)
+        if origin is Annotated:
+            described = self.describe(arguments[0])
+            for note in arguments[1:]:
+                described |= {"minimum": note.minimum} if isinstance(note, AtLeast) else {"description": note}
+            return described
+        if members := alternatives(annotation):
+            options = [self.describe(member) for member in members]
+            return options[0] if len(options) == 1 else {"anyOf": options}
+        if origin is Literal:
+            return {"type": JSON_TYPES[type(arguments[0])], "enum": list(arguments)}
+        if origin in (tuple, list):
+            return {"type": "array", "items": self.describe(arguments[0])}
+        if annotation is Any:
+            return {}
+        if kind := JSON_TYPES.get(origin or annotation):
+            return {"type": kind}
+        if self.definitions is None:
+            return self._object(annotation)
+        if annotation.__name__ not in self.definitions:
+            note = {"description": " ".join(annotation.__doc__.split())} if annotation.__doc__ else {}
+            self.definitions[annotation.__name__] = note | self._object(annotation)
+        return {"$ref": f"#/$defs/{annotation.__name__}"}
 
-def _object(cls: type, definitions: dict[str, Schema] | None) -> Schema:
-    fields = attrs.fields(cls)
-    return {
-        "type": "object",
-        "properties": {field.name: describe(field.type, definitions) for field in fields},
-        "required": [field.name for field in fields if field.default is attrs.NOTHING],
-    }
+    def _object(self, cls: type) -> Schema:
+        fields = attrs.fields(cls)
+        return {
+            "type": "object",
+            "properties": {field.name: self.describe(field.type) for field in fields},
+            "required": [field.name for field in fields if self._is_required(field)],
+        }
+
+    def _is_required(self, field: "attrs.Attribute[Any]") -> bool:
+        bare = get_args(field.type)[0] if get_origin(field.type) is Annotated else field.type
+        if bare is Any or (alternatives(bare) and types.NoneType in get_args(bare)):
+            return False
+        return self.outgoing or field.default is attrs.NOTHING or field.name == "type"

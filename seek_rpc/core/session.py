@@ -75,6 +75,13 @@ class MemoryEntry:
 
 
 @frozen
+class SlashCommand:
+    name: Annotated[str, "Without the slash."]
+    description: str
+    hint: Annotated[str | None, "What may follow it."] = None
+
+
+@frozen
 class Job:
     """A command that runs in the background."""
 

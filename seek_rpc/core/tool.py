@@ -68,6 +68,7 @@ class Run:
 
     progress: Callable[[str], None]  # Live output for the screen. Call it on the event loop.
     sandboxed: bool = False
+    item_id: str = ""
 
 
 @frozen

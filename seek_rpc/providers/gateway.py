@@ -7,6 +7,7 @@ from typing import Any
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.model import Effort, Model, ModelInfo
+from seek_rpc.providers.catalog import MODELS, ModelEntry
 from seek_rpc.providers.chat import ChatModel, Link
 from seek_rpc.providers.network import Network
 from seek_rpc.providers.routing import Route, Router, Startup
@@ -79,7 +80,8 @@ class Gateway:
         return (self._startup.context_window if meant else None) or route.entry.context_window
 
     def _info(self, route: Route) -> ModelInfo:
-        window = self._stated_window(route) or ASSUMED_WINDOW
+        stated, built_in = self._stated_window(route), MODELS.get(route.id, ModelEntry()).context_window
+        window = stated or ASSUMED_WINDOW
         return ModelInfo(
             id=route.id,
             provider=route.entry.provider,
@@ -88,6 +90,7 @@ class Gateway:
             images=route.entry.images,
             has_key=self._is_ready(route),
             prices=route.entry.prices,
+            window_set_by_user=stated != built_in,
         )
 
     def _is_ready(self, route: Route) -> bool:

@@ -1,0 +1,56 @@
+"""A transcript as Markdown, or as one HTML page that loads nothing."""
+
+import re
+from typing import Literal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from seek_rpc.core.text import first_line, printable
+from seek_rpc.sessions.blocks import Block, block_of
+from seek_rpc.sessions.state import SessionState
+
+# Raw HTML stays text, an image is never fetched, and a link leads only to the web.
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_markdown.validateLink = lambda url: url.lower().startswith(("https://", "http://"))  # type: ignore[method-assign]
+
+
+def exported(state: SessionState, form: Literal["markdown", "html"]) -> str:
+    summary, blocks = state.summary, [block_of(item) for item in state.page()[0]]
+    if form == "html":
+        pages = Environment(
+            loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+        )
+        pages.filters["markdown"] = lambda text: Markup(_markdown.render(text))
+        return printable(pages.get_template("export.html.jinja").render(session=summary, blocks=blocks))
+    about = f"Session {_code(summary.id)} in {_code(summary.cwd)}, with {_code(summary.model)}"
+    heading = re.sub(r"([\\`*_<>\[\]])", r"\\\1", summary.title or summary.id)
+    return printable("\n\n".join([f"# {heading}", about, *map(_as_markdown, blocks)]) + "\n")
+
+
+def _as_markdown(block: Block) -> str:
+    match block.style:
+        case "prompt":
+            return f"## {block.title}\n\n{_quoted(block.text)}"
+        case "answer":
+            return block.text
+        case "thought" | "note":
+            return _quoted(f"**{block.title}:** {block.text}")
+    fence = _ticks(block.text, 3)
+    body = f"\n\n{fence}{'diff' if block.style == 'diff' else ''}\n{block.text.rstrip()}\n{fence}"
+    return _code(first_line(block.title, 300)) + (body if block.text.strip() else "")
+
+
+def _quoted(text: str) -> str:
+    return "> " + text.strip().replace("\n", "\n> ")
+
+
+def _code(text: str) -> str:
+    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def _ticks(text: str, least: int) -> str:
+    """More backticks than any run in the text, so that it can't close its own fence."""
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))

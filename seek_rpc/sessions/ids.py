@@ -1,0 +1,32 @@
+"""The names of sessions and projects."""
+
+import hashlib
+import os
+import re
+from datetime import datetime
+
+from seek_rpc.core.errors import SeekError
+
+is_session_id = re.compile(r"[A-Za-z0-9_-]{1,100}").fullmatch
+
+
+def checked_id(session_id: str) -> str:
+    if not is_session_id(session_id):
+        raise SeekError(
+            "invalid",
+            f"{session_id[:120]!r} is not a valid `session_id`: an id is 1 to 100 letters, digits, - and _.",
+        )
+    return session_id
+
+
+def new_session_id() -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+
+
+def project_id(folder: str | os.PathLike[str]) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+
+
+def subagent_prefix(parent_id: str) -> str:
+    """The start of the ids of a session's subagents."""
+    return f"sub-{hashlib.sha256(parent_id.encode()).hexdigest()[:12]}-"

@@ -1,0 +1,162 @@
+"""Listing and search, on a SQLite file that is rebuilt from the logs whenever it is missing or broken.
+
+Writers never touch it. A listing first reads again the logs that are new or marked as changed.
+"""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from attrs import evolve
+
+from seek_rpc.core import codec
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.session import Session
+from seek_rpc.sessions import reading
+from seek_rpc.sessions.records import Header, Record, Replied, Said
+from seek_rpc.sessions.store import SessionStore
+from seek_rpc.sessions.summary import blank_summary, public
+
+FILE_NAME = "sessions-1.sqlite"  # The version is in the name, so that two releases can share a folder.
+SETTLED_SECONDS = 0.05  # A folder's time may not move again within one tick of the clock.
+TABLES = """
+PRAGMA synchronous = OFF;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS folder (modified INTEGER);
+CREATE TABLE IF NOT EXISTS sessions (
+    id TEXT PRIMARY KEY, stale INTEGER DEFAULT 1, stamp TEXT, place TEXT, cwd BLOB, title BLOB, json TEXT,
+    searched_to INTEGER DEFAULT 0, searched INTEGER DEFAULT 0);
+CREATE INDEX IF NOT EXISTS by_place ON sessions (place);
+CREATE INDEX IF NOT EXISTS by_folder ON sessions (cwd, place);
+CREATE INDEX IF NOT EXISTS stale ON sessions (id) WHERE stale;
+CREATE TABLE IF NOT EXISTS texts (id TEXT, text BLOB);
+CREATE INDEX IF NOT EXISTS texts_by_session ON texts (id);
+"""
+HOLDS_WORD = (
+    "(instr(title, ?) OR EXISTS (SELECT 1 FROM texts WHERE texts.id = sessions.id AND instr(text, ?)))"
+)
+MOST_WORDS = 32
+
+
+def _folded(text: str) -> bytes:
+    """Plain substrings are matched, so any script works, with or without spaces between its words."""
+    return text.casefold().encode(errors="replace")
+
+
+class SessionIndex:
+    def __init__(self, store: SessionStore) -> None:
+        self._store = store
+        self._path = store.bookkeeping / FILE_NAME
+        self._one_at_a_time = threading.Lock()
+
+    def page(
+        self, cwd: str | None = None, query: str = "", cursor: str | None = None, limit: int | None = None
+    ) -> tuple[list[Session], str | None]:
+        """Newest first; those that can't be read come last."""
+        if not self._store.root.is_dir():
+            return [], None
+        conditions, values = ["place < ?"], list[object]([cursor or "~"])
+        if cwd is not None:
+            conditions.append("cwd = ?")
+            values.append(os.fsencode(cwd))
+        for word in query.split()[:MOST_WORDS]:
+            conditions.append(HOLDS_WORD)
+            values += [_folded(word)] * 2
+        select = (
+            f"SELECT place, json FROM sessions WHERE {' AND '.join(conditions)} ORDER BY place DESC LIMIT ?"
+        )
+        rows = self._select(
+            select, [*values, min(limit, 2**62) + 1 if limit else -1], search=bool(query.strip())
+        )
+        sessions = [codec.parse(json.loads(row[1]), Session) for row in rows[:limit]]
+        return sessions, rows[limit - 1][0] if limit and len(rows) > limit else None
+
+    def _select(self, select: str, values: list[object], search: bool) -> list[tuple[str, str]]:
+        def attempt(location: Path | str) -> list[tuple[str, str]]:
+            with closing(sqlite3.connect(location, timeout=30)) as database:
+                database.executescript(TABLES)
+                self._catch_up(database, take_marks=location == self._path)
+                if search:
+                    self._read_texts(database)
+                return database.execute(select, values).fetchall()
+
+        with self._one_at_a_time:
+            for _ in range(2):
+                try:
+                    self._store.bookkeeping.mkdir(0o700, exist_ok=True)
+                    os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
+                    return attempt(self._path)
+                except (sqlite3.DatabaseError, OSError):
+                    with suppress(OSError):
+                        self._path.unlink()
+            return attempt(":memory:")  # A read-only home or a full disk still lists.
+
+    def _catch_up(self, database: sqlite3.Connection, take_marks: bool) -> None:
+        marks = list(self._store.changed_marks.glob("*")) if take_marks else []
+        modified = self._store.root.stat().st_mtime_ns
+        with database:
+            changed = {mark.name for mark in marks if not mark.name.startswith("sub-")}
+            if database.execute("SELECT modified FROM folder").fetchone() != (modified,):
+                known = {row[0] for row in database.execute("SELECT id FROM sessions")}
+                changed |= known ^ self._store.listed_ids()
+                database.execute("DELETE FROM folder")
+                if time.time() - modified / 1e9 > SETTLED_SECONDS:
+                    database.execute("INSERT INTO folder VALUES (?)", [modified])
+            database.executemany(
+                "INSERT INTO sessions (id) VALUES (?) ON CONFLICT DO UPDATE SET stale = 1", zip(changed)
+            )
+        for mark in marks:  # After the commit and before the reading, so that no change is missed.
+            mark.unlink(missing_ok=True)
+        with database:
+            for (session_id,) in database.execute("SELECT id FROM sessions WHERE stale").fetchall():
+                self._read_summary(database, session_id)
+
+    def _read_summary(self, database: sqlite3.Connection, session_id: str) -> None:
+        try:
+            summary = self._store.summary(session_id)
+        except (SeekError, OSError) as error:
+            if isinstance(error, SeekError) and error.kind in ("not_found", "invalid"):
+                database.execute("DELETE FROM sessions WHERE id = ?", [session_id])
+                database.execute("DELETE FROM texts WHERE id = ?", [session_id])
+                return
+            summary = evolve(blank_summary(Header(id=session_id, created_at="")), damage=str(error))
+        database.execute(
+            "UPDATE sessions SET stale = 0, searched = 0, place = ?, cwd = ?, title = ?, json = ?,"
+            " searched_to = searched_to * (stamp IS ?), stamp = ? WHERE id = ?",
+            [
+                f"{summary.updated_at} {session_id}",
+                os.fsencode(summary.cwd),
+                _folded(summary.title),
+                codec.dumps(public(summary)),
+                *[summary.created_at] * 2,  # Another session under the same id is read from its start.
+                session_id,
+            ],
+        )
+
+    def _read_texts(self, database: sqlite3.Connection) -> None:
+        """Messages are read only once somebody searches, and then each only once."""
+        with database:
+            unread = database.execute("SELECT id, searched_to FROM sessions WHERE NOT searched").fetchall()
+            for session_id, offset in unread:
+                with suppress(SeekError, OSError):
+                    records, end = reading.records_from(self._store.path(session_id), offset)
+                    if not offset:
+                        database.execute("DELETE FROM texts WHERE id = ?", [session_id])
+                    database.execute("INSERT INTO texts VALUES (?, ?)", [session_id, _messages(records)])
+                    database.execute(
+                        "UPDATE sessions SET searched = 1, searched_to = ? WHERE id = ?", [end, session_id]
+                    )
+
+
+def _messages(records: Iterable[Record | None]) -> bytes:
+    spoken = (
+        record.item.text if isinstance(record, Said) else record.message.text
+        for record in records
+        if isinstance(record, Said | Replied)
+    )
+    return _folded("\n".join(spoken))

@@ -1,0 +1,112 @@
+"""A session's one writer."""
+
+import io
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from attrs import evolve
+
+from seek_rpc.core import codec
+from seek_rpc.core.clock import timestamp
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.items import Notice
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.session import TurnStatus
+from seek_rpc.sessions.records import Header, Noted, Record, TurnEnded
+from seek_rpc.sessions.state import SessionState
+from seek_rpc.sessions.transcript import new_item_id, plain_answer
+from seek_rpc.system.locks import Lock
+
+UNREADABLE = '{"type":"unreadable"}'
+
+
+def encode(value: Header | Record | None, keys: KnownKeys) -> bytes:
+    return (keys.blank(codec.dumps(value)) if value else UNREADABLE).encode() + b"\n"
+
+
+class LogFile:
+    """An open, locked log. An append is whole or absent, also on a full disk."""
+
+    def __init__(self, path: Path, lock: Lock, keys: KnownKeys, on_write: Callable[[], None]) -> None:
+        self._path, self._lock, self._keys, self._on_write = path, lock, keys, on_write
+        self._file = io.FileIO(path, "a+")
+        self._size = self._file.seek(0, os.SEEK_END)
+
+    def mend_ending(self, torn: bytes) -> None:
+        """Drop a torn last line, or supply a newline that is all that is missing."""
+        self._size = self._file.truncate(self._size - len(torn))
+        self._file.seek(self._size - 1)
+        if self._file.read(1) != b"\n":
+            self._write(b"\n")
+
+    def append(self, record: Record) -> None:
+        self._write(encode(record, self._keys))
+        self._on_write()
+
+    def _write(self, data: bytes) -> None:
+        try:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            with suppress(OSError):
+                self._file.truncate(self._size)
+            message = f"Can't write {self._path}: {error.strerror}. The session is safe up to here."
+            raise SeekError("io_error", message, [str(self._path)]) from None
+        self._size += len(data)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            os.fsync(self._file.fileno())
+        self._file.close()
+        self._lock.release()
+
+
+class SessionLog:
+    """A session that can be added to. With no file it lives in memory alone."""
+
+    def __init__(self, state: SessionState, file: LogFile | None) -> None:
+        self.state = state
+        self.saved = file is not None
+        self._file = file
+        self._withheld: dict[int, Record] = {}
+
+    @property
+    def id(self) -> str:
+        return self.state.summary.id
+
+    def append(self, record: Record, stored: Record | None = None) -> None:
+        """`stored` goes to disk in its place, if the record holds a secret file's content."""
+        if self._file:
+            self._file.append(stored or record)
+        if stored and stored != record:
+            self._withheld[len(self.state.records)] = stored
+        self.state.apply(record)
+
+    def stored_state(self) -> SessionState:
+        """The session as a reader of its file would find it."""
+        state = SessionState(Header(id=self.id, created_at=self.state.summary.created_at))
+        for number, record in enumerate(self.state.records[1:], 1):
+            state.apply(self._withheld.get(number, record))
+        return state
+
+    def end_turn(self, turn: int, status: TurnStatus, error: str | None = None) -> None:
+        summary = evolve(self.state.summary, updated_at=timestamp(), damage=None)
+        self.append(TurnEnded(turn=turn, status=status, error=error, summary=summary))
+
+    def end_interrupted_turn(self) -> None:
+        """Close a turn that a crash or a full disk left open. None of its calls is run again."""
+        if (turn := self.state.open_turn) is None:
+            return
+        for call in list(self.state.context.unanswered):
+            text = "seek was interrupted before this call had a result. Check whether it took effect."
+            self.append(plain_answer(call, turn, text, "failed"))
+        notice = Notice(id=new_item_id(), turn=turn, text=f"Turn {turn} was interrupted.", level="warning")
+        self.append(Noted(item=notice))
+        self.end_turn(turn, "interrupted")
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()

@@ -1,0 +1,140 @@
+"""Reading a log from disk, whatever has happened to it. Takes no lock, and writes nothing."""
+
+import json
+import mmap
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from attrs import evolve, frozen
+
+from seek_rpc.core import codec
+from seek_rpc.core.clock import timestamp
+from seek_rpc.core.errors import SeekError
+from seek_rpc.sessions import go_seek
+from seek_rpc.sessions.records import FORMAT, VERSION, Header, Record, Summary
+from seek_rpc.sessions.state import SessionState
+from seek_rpc.sessions.summary import blank_summary, summarise
+
+TURN_END = b'\n{"type":"turn_ended"'
+
+
+@frozen
+class Loaded:
+    state: SessionState
+    torn: bytes = b""  # The last line, if a write was cut short.
+    imported: bool = False
+
+
+def load(path: Path) -> Loaded:
+    with path.open("rb") as file:
+        first = _first_line(file)
+        if go_seek.recognises(first):
+            header, records = go_seek.convert(path.stem, first, file)
+            return Loaded(_replayed(path, header, records), imported=True)
+        header, torn = _header(path, first), []
+
+        def whole_records() -> Iterator[Record | None]:
+            for line in file:
+                if (record := parse_record(line)) is None and not line.endswith(b"\n"):
+                    torn.append(line)
+                elif line.strip():
+                    yield record
+
+        state = _replayed(path, header, whole_records())
+    if first is None and not any(state.records):
+        raise _unreadable(path)
+    return Loaded(state, b"".join(torn))
+
+
+def read_summary(path: Path) -> Summary:
+    """From the two ends of a log, so it costs the same at any length."""
+    with path.open("rb") as file:
+        first = _first_line(file)
+        if go_seek.recognises(first):
+            return go_seek.summary(path.stem, first, file)
+        summary = blank_summary(_header(path, first))
+        if first is not None:
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                ended = content.rfind(TURN_END)
+            file.seek(max(file.tell(), ended + 1))
+            for record in filter(None, map(parse_record, file)):
+                summary = summarise(summary, record)
+    return summary if summary.cwd else load(path).state.summary
+
+
+def records_from(path: Path, offset: int) -> tuple[Iterable[Record | None], int]:
+    """The whole records behind a byte offset, and the offset at which to go on later."""
+    with path.open("rb") as file:
+        first = _first_line(file)
+        if go_seek.recognises(first):
+            return list(go_seek.convert(path.stem, first, file)[1]), 0
+        file.seek(offset := max(offset, file.tell()))
+        records = []
+        for line in file:
+            if line.endswith(b"\n"):
+                offset += len(line)
+                if not line.startswith(b'{"type":"answered"'):  # The bulk of a log, and never searched.
+                    records.append(parse_record(line))
+    return records, offset
+
+
+def is_foreign(path: Path) -> bool:
+    with path.open("rb") as file:
+        return go_seek.recognises(_first_line(file))
+
+
+def parse_record(line: bytes) -> Record | None:
+    with suppress(ValueError, RecursionError, SeekError):
+        record: Record = codec.parse(json.loads(line), Record)
+        return record
+    return None
+
+
+def _first_line(file: BinaryIO) -> Any:
+    with suppress(ValueError, RecursionError):
+        first = json.loads(next((line for line in file if line.strip()), b""))
+        return first if isinstance(first, dict) else None
+    return None
+
+
+def _header(path: Path, first: dict[str, Any] | None) -> Header:
+    if first is None:  # The records may still be good.
+        return Header(id=path.stem, created_at=timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC)))
+    if first.get("format") != FORMAT:
+        if "system_prompt" in first:
+            raise openseek_log(path)
+        raise _unreadable(path)
+    if first.get("version") != VERSION:
+        raise SeekError(
+            "unsupported",
+            f"{path} was written by a newer seek (format version {first.get('version')}, and this one reads "
+            f"{VERSION}). Upgrade seek to open it.",
+        )
+    return Header(id=path.stem, created_at=str(first.get("created_at", "")))
+
+
+def _replayed(path: Path, header: Header, records: Iterable[Record | None]) -> SessionState:
+    state = SessionState(header)
+    for record in records:
+        state.apply(record)
+    if lost := [str(number) for number, record in enumerate(state.records) if number and record is None]:
+        damage = (
+            f"{path} is damaged: {len(lost)} of its {len(state.records) - 1} records can't be read (number "
+            f"{', '.join(lost[:10])}). The others were loaded, and nothing was deleted."
+        )
+        state.summary = evolve(state.summary, damage=damage)
+    return state
+
+
+def openseek_log(path: Path) -> SeekError:
+    return SeekError(
+        "unsupported", f"{path} is an OpenSeek log, which seek doesn't read. Start a new session."
+    )
+
+
+def _unreadable(path: Path) -> SeekError:
+    message = f"{path} is damaged or is no session log: it has no readable record. It was left as it is."
+    return SeekError("store_damaged", message, [str(path)])

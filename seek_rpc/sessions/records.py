@@ -1,0 +1,180 @@
+"""The lines of a session log. docs/formats/session.md describes the format."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from seek_rpc.core.items import Compaction, Item, UserMessage
+from seek_rpc.core.messages import Assistant, Image, ToolSpec
+from seek_rpc.core.model import Effort
+from seek_rpc.core.session import Mode, Session, TurnStatus
+from seek_rpc.core.usage import NO_USAGE, Usage
+
+FORMAT = "seek-session"
+VERSION = 1
+
+
+@frozen(kw_only=True)
+class Header:
+    format: str = FORMAT
+    version: int = VERSION
+    id: str
+    created_at: str
+
+
+@frozen(kw_only=True)
+class Summary(Session):
+    """All that listing and undo need to know of a session."""
+
+    project: str = ""
+    extra_dirs: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Configured:
+    """The settings that changed. An empty goal clears it."""
+
+    type: Literal["configured"] = "configured"
+    at: str
+    title: str | None = None
+    cwd: str | None = None
+    project: str | None = None
+    extra_dirs: tuple[str, ...] | None = None
+    model: str | None = None
+    mode: Mode | None = None
+    effort: Effort | None = None
+    goal: str | None = None
+
+
+@frozen(kw_only=True)
+class SystemPrompt:
+    type: Literal["system_prompt"] = "system_prompt"
+    text: str
+    facts: dict[str, str]  # A digest of each fact that the text holds.
+
+
+@frozen(kw_only=True)
+class ToolList:
+    type: Literal["tool_list"] = "tool_list"
+    tools: tuple[ToolSpec, ...]
+
+
+@frozen(kw_only=True)
+class TurnBegan:
+    type: Literal["turn_began"] = "turn_began"
+    turn: int
+    at: str
+
+
+@frozen(kw_only=True)
+class Said:
+    """A prompt or a piece of steering."""
+
+    type: Literal["said"] = "said"
+    item: UserMessage
+    attached: str = ""  # For the model alone: the text of attached files, the output schema.
+    images: tuple[Image, ...] = ()
+
+
+@frozen(kw_only=True)
+class Replied:
+    type: Literal["replied"] = "replied"
+    id: str
+    turn: int
+    message: Assistant
+    usage: Usage = NO_USAGE
+
+
+@frozen(kw_only=True)
+class Answered:
+    """The result of a tool call."""
+
+    type: Literal["answered"] = "answered"
+    call_id: str
+    text: str
+    item: Item
+
+
+@frozen(kw_only=True)
+class Briefed:
+    """Facts that are new to the model, by topic. They outlive compaction."""
+
+    type: Literal["briefed"] = "briefed"
+    facts: dict[str, str]
+
+
+@frozen(kw_only=True)
+class Noted:
+    """A word for the model, for the user, or for both."""
+
+    type: Literal["noted"] = "noted"
+    text: str | None = None
+    images: tuple[Image, ...] = ()
+    item: Item | None = None
+
+
+@frozen(kw_only=True)
+class Spent:
+    """Tokens that no reply in this log accounts for: summaries, distilling, subagents."""
+
+    type: Literal["spent"] = "spent"
+    usage: Usage
+
+
+@frozen(kw_only=True)
+class Compacted:
+    """The item's summary stands for the records `first` to `last`, save those in `kept`."""
+
+    type: Literal["compacted"] = "compacted"
+    first: int
+    last: int
+    kept: tuple[int, ...] = ()
+    item: Compaction
+
+
+@frozen(kw_only=True)
+class Reverted:
+    """An undo, a redo or a restore, copied from the journal of changes."""
+
+    type: Literal["reverted"] = "reverted"
+    operation: int
+    rewinds_to: int | None = None  # The conversation goes back to just before this turn,
+    reverses: int | None = None  # or to where it was before this operation.
+    text: str | None = None
+    item: Item
+
+
+@frozen(kw_only=True)
+class Forked:
+    """All above was copied from the parent."""
+
+    type: Literal["forked"] = "forked"
+    parent_id: str
+    at: str
+
+
+@frozen(kw_only=True)
+class TurnEnded:
+    type: Literal["turn_ended"] = "turn_ended"
+    turn: int
+    status: TurnStatus
+    error: str | None = None
+    summary: Summary  # So that a listing reads the end of a log and no more.
+
+
+Record = (
+    Configured
+    | SystemPrompt
+    | ToolList
+    | TurnBegan
+    | Said
+    | Replied
+    | Answered
+    | Briefed
+    | Noted
+    | Spent
+    | Compacted
+    | Reverted
+    | Forked
+    | TurnEnded
+)

@@ -1,0 +1,119 @@
+"""A session in memory: its records, and the projections of them, kept up to date.
+
+Records are numbered from 1. Each follows the one before, except that a rewind follows an earlier
+one, so they form a tree. The conversation is the path to the newest.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from seek_rpc.core import codec
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.items import Item
+from seek_rpc.core.messages import Message, ToolSpec
+from seek_rpc.core.model import ModelRequest
+from seek_rpc.sessions.context import Context, estimate_text
+from seek_rpc.sessions.records import (
+    Forked,
+    Header,
+    Record,
+    Reverted,
+    SystemPrompt,
+    ToolList,
+    TurnBegan,
+    TurnEnded,
+)
+from seek_rpc.sessions.summary import blank_summary, summarise
+from seek_rpc.sessions.transcript import items_of
+
+
+class SessionState:
+    def __init__(self, header: Header) -> None:
+        self.summary = blank_summary(header)
+        self.context = Context()
+        self.system: SystemPrompt | None = None
+        self.tools: tuple[ToolSpec, ...] = ()
+        self.open_turn: int | None = None
+        self.last_operation = 0
+        self.turn_starts: dict[int, int] = {}
+        self.turn_ends: dict[int, int] = {}
+        self.records: list[Record | None] = [None]  # None stands for the header, or an unreadable line.
+        self._parents = [0]
+        self._rewinds: dict[int, int] = {}
+        self._tool_tokens = 0
+
+    def apply(self, record: Record | None) -> None:
+        number = len(self.records)
+        self.records.append(record)
+        self._parents.append(parent := self._parent_of(number, record))
+        if record is None:
+            return
+        self.summary = summarise(self.summary, record)
+        match record:
+            case TurnBegan(turn=turn):
+                self.open_turn, self.turn_starts[turn] = turn, number
+            case TurnEnded(turn=turn):
+                self.open_turn, self.turn_ends[turn] = None, number
+            case SystemPrompt():
+                self.system = record
+            case ToolList(tools=tools):
+                self.tools, self._tool_tokens = tools, estimate_text(codec.dumps(tools))
+            case Reverted(operation=operation):
+                self.last_operation, self._rewinds[operation] = operation, number
+            case Forked():
+                self.system, self.last_operation, self._rewinds = None, 0, {}
+        if parent == number - 1:
+            self.context.apply(number, record)
+        else:
+            self.context = Context()
+            for step in reversed(list(self.backwards())):
+                self.context.apply(*step)
+
+    def _parent_of(self, number: int, record: Record | None) -> int:
+        match record:
+            case Reverted(rewinds_to=int(turn)) if turn in self.turn_starts:
+                return self.turn_starts[turn] - 1
+            case Reverted(reverses=int(operation)) if operation in self._rewinds:
+                return self._rewinds[operation] - 1
+        return number - 1
+
+    def backwards(self, start: int | None = None) -> Iterator[tuple[int, Record]]:
+        """The conversation's records with their numbers, newest first."""
+        number = len(self.records) - 1 if start is None else start
+        while number:
+            if record := self.records[number]:
+                yield number, record
+            number = self._parents[number]
+
+    def page(self, cursor: str | None = None, limit: int | None = None) -> tuple[list[Item], str | None]:
+        """The items before `cursor`, oldest first, and the cursor to those before them."""
+        start, skip = self._position(cursor)
+        newest_first: list[Item] = []
+        for number, record in self.backwards(start):
+            for index, item in enumerate(reversed(items_of(record))):
+                if number == start and index < skip:
+                    continue
+                if len(newest_first) == limit:
+                    return newest_first[::-1], f"{number}.{index}"
+                newest_first.append(item)
+        return newest_first[::-1], None
+
+    def _position(self, cursor: str | None) -> tuple[int, int]:
+        if cursor is None:
+            return len(self.records) - 1, 0
+        number, _, skip = cursor[:24].partition(".")
+        if not (number.isdecimal() and skip.isdecimal() and int(number) < len(self.records)):
+            raise SeekError("invalid", "`cursor` must be a `next_cursor` from this session")
+        return int(number), int(skip)
+
+    def request(self, messages: Sequence[Message] | None = None) -> ModelRequest:
+        """With other messages, a request that still begins with the cached prompt and tools."""
+        system = self.system.text if self.system else ""
+        return ModelRequest(system, self.tools, self.context.messages if messages is None else messages)
+
+    @property
+    def prefix_tokens(self) -> int:
+        return estimate_text(self.system.text if self.system else "") + self._tool_tokens
+
+    @property
+    def context_tokens(self) -> int:
+        return self.context.tokens(self.prefix_tokens)

@@ -1,0 +1,160 @@
+"""The folder of session logs: finding, making, opening, forking and deleting them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from seek_rpc.core.clock import timestamp
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.sessions import reading
+from seek_rpc.sessions.ids import checked_id, is_session_id, subagent_prefix
+from seek_rpc.sessions.log import LogFile, SessionLog, encode
+from seek_rpc.sessions.records import Header, Record, Summary
+from seek_rpc.sessions.state import SessionState
+from seek_rpc.system.locks import Lock, try_lock
+from seek_rpc.workspace.files import make_private_dir, write_atomically
+
+
+class SessionStore:
+    def __init__(self, root: Path, keys: KnownKeys) -> None:
+        self.root = root
+        self.bookkeeping = root / ".index"  # Nothing in it is needed to read a session.
+        self.changed_marks = self.bookkeeping / "changed"
+        self._continued = root / "imported"  # Sessions of the Go seek go on here; the originals stay.
+        self._subagents = root / "subagents"
+        self._keys = keys
+
+    def listed_ids(self) -> set[str]:
+        names: list[str] = []
+        for folder in (self.root, self._continued):
+            with suppress(FileNotFoundError):
+                names += os.listdir(folder)
+        return {name[:-6] for name in names if name.endswith(".jsonl") and is_session_id(name[:-6])}
+
+    def path(self, session_id: str) -> Path:
+        if path := next(self._existing(session_id), None):
+            return path
+        for folder in (self.root / session_id, self.root / "sessions" / session_id):
+            if foreign := next(folder.glob("*.jsonl"), None):
+                raise reading.openseek_log(foreign)
+        raise SeekError(
+            "not_found", f"There is no session {session_id}. `seek --list` shows those there are."
+        )
+
+    def exists(self, session_id: str) -> bool:
+        """Raises for a bad id, and for one that names OpenSeek's log."""
+        try:
+            self.path(session_id)
+        except SeekError as error:
+            if error.kind != "not_found":
+                raise
+            return False
+        return True
+
+    def _existing(self, session_id: str) -> Iterator[Path]:
+        name = f"{checked_id(session_id)}.jsonl"
+        return filter(
+            Path.is_file, (folder / name for folder in (self._continued, self.root, self._subagents))
+        )
+
+    def read(self, session_id: str) -> SessionState:
+        return reading.load(self.path(session_id)).state
+
+    def summary(self, session_id: str) -> Summary:
+        return reading.read_summary(self.path(session_id))
+
+    def create(
+        self, session_id: str, records: Iterable[Record | None], *, save: bool = True, subagent: bool = False
+    ) -> SessionLog:
+        header = Header(id=checked_id(session_id), created_at=timestamp())
+        state = SessionState(header)
+        for record in records:
+            state.apply(record)
+        if not save:
+            return SessionLog(state, None)
+        in_use = SeekError("conflict", f"The id {session_id} is already in use. Choose another.")
+        if any(self._existing(session_id)):
+            raise in_use
+        with self._locked(session_id) as lock:
+            if any(self._existing(session_id)):
+                raise in_use
+            path = self._write(self._subagents if subagent else self.root, state)
+            return SessionLog(state, self._open_file(path, lock))
+
+    def open(self, session_id: str, save: bool = True) -> SessionLog:
+        """Become the session's writer, and repair what a crash left. Unsaved, it goes on in memory."""
+        self.path(session_id)
+        if not save:
+            log = SessionLog(self.read(session_id), None)
+            log.state.last_operation = 0  # Its undo history starts afresh.
+            log.end_interrupted_turn()
+            return log
+        with self._locked(session_id) as lock:
+            loaded = reading.load(path := self.path(session_id))
+            if loaded.imported:
+                path = self._write(self._continued, loaded.state)
+            if loaded.torn:
+                aside = self.root / "torn" / f"{session_id}.{path.stat().st_size}"
+                make_private_dir(aside.parent)
+                write_atomically(aside, loaded.torn, 0o600)
+            file = self._open_file(path, lock)
+            file.mend_ending(loaded.torn)
+            log = SessionLog(loaded.state, file)
+            log.end_interrupted_turn()
+            return log
+
+    @contextmanager
+    def deleting(self, session_id: str) -> Iterator[None]:
+        """Holds the session's lock, and removes its files if the block succeeds."""
+        self.path(session_id)
+        with self._locked(session_id) as lock:
+            yield
+            for path in list(self._existing(session_id)):
+                if reading.is_foreign(path):  # Another program's file: out of the listing, but kept.
+                    make_private_dir(self._continued)
+                    path.replace(self._continued / f"{session_id}.deleted")
+                else:
+                    path.unlink()
+            for folder, pattern in (
+                (self._subagents, f"{subagent_prefix(session_id)}*"),
+                (self.root / "torn", f"{session_id}.*"),
+            ):
+                for path in folder.glob(pattern):
+                    path.unlink()
+            self._mark_changed(session_id)
+        lock.release()
+
+    @contextmanager
+    def _locked(self, session_id: str) -> Iterator[Lock]:
+        """The lock outlives the block, unless that fails."""
+        make_private_dir(self.changed_marks)
+        make_private_dir(locks := self.bookkeeping / "locks")
+        if (lock := try_lock(locks / session_id)) is None:
+            raise SeekError(
+                "locked", f"Session {session_id} is open in another process. Close it there, or fork it."
+            )
+        try:
+            yield lock
+        except BaseException:
+            lock.release()
+            raise
+
+    def _write(self, folder: Path, state: SessionState) -> Path:
+        header = Header(id=state.summary.id, created_at=state.summary.created_at)
+        make_private_dir(folder)
+        path = folder / f"{header.id}.jsonl"
+        write_atomically(
+            path, b"".join(encode(line, self._keys) for line in (header, *state.records[1:])), 0o600
+        )
+        self._mark_changed(header.id)
+        return path
+
+    def _open_file(self, path: Path, lock: Lock) -> LogFile:
+        return LogFile(path, lock, self._keys, on_write=lambda: self._mark_changed(path.stem))
+
+    def _mark_changed(self, session_id: str) -> None:
+        """Tells the index which rows to read again, for far less than a write to it would cost."""
+        with suppress(OSError):
+            os.close(os.open(f"{self.changed_marks}/{session_id}", os.O_CREAT | os.O_WRONLY, 0o600))

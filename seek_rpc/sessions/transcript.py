@@ -1,0 +1,54 @@
+"""The projection that the user sees."""
+
+import json
+import os
+from typing import Any
+
+from seek_rpc.core.items import AgentMessage, Item, ItemStatus, Reasoning, ToolCall
+from seek_rpc.core.messages import Call
+from seek_rpc.sessions.records import Answered, Compacted, Noted, Record, Replied, Reverted, Said
+
+
+def new_item_id() -> str:
+    return os.urandom(6).hex()
+
+
+def reasoning_id(reply_id: str) -> str:
+    return f"{reply_id}r"
+
+
+def items_of(record: Record) -> list[Item]:
+    match record:
+        case Replied(id=reply_id, turn=turn, message=message):
+            parts: list[Reasoning | AgentMessage] = [
+                Reasoning(id=reasoning_id(reply_id), turn=turn, text=message.reasoning),
+                AgentMessage(id=reply_id, turn=turn, text=message.text),
+            ]
+            return [part for part in parts if part.text]
+        case Said() | Answered() | Noted() | Compacted() | Reverted() if record.item:
+            return [record.item]
+    return []
+
+
+def arguments_of(call: Call) -> dict[str, Any] | None:
+    """None unless they are a JSON object. NaN is refused, as it could not be sent on."""
+    try:
+        arguments = json.loads(call.arguments.strip() or "{}", strict=False)
+        json.dumps(arguments, allow_nan=False)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def plain_answer(call: Call, turn: int, text: str, status: ItemStatus, item_id: str = "") -> Answered:
+    """A result for a call that no tool dealt with."""
+    arguments = arguments_of(call) or {}
+    item = ToolCall(
+        id=item_id or new_item_id(),
+        turn=turn,
+        tool=call.name,
+        arguments=arguments,
+        result=text,
+        status=status,
+    )
+    return Answered(call_id=call.id, text=text, item=item)
