@@ -1,0 +1,133 @@
+"""Replaces the older part of the conversation by a summary. The log keeps every record."""
+
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable
+
+from attrs import evolve, frozen
+
+from seek_rpc.agent.scribe import Scribe
+from seek_rpc.agent.summarising import Summariser, input_budget
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.items import Compaction
+from seek_rpc.core.messages import Assistant
+from seek_rpc.core.model import ContextOverflowError, Model, ModelError, ModelInfo
+from seek_rpc.core.usage import Usage
+from seek_rpc.sessions.context import estimate
+from seek_rpc.sessions.records import Compacted, Noted, Replied, Said, TurnBegan
+from seek_rpc.sessions.state import SessionState
+from seek_rpc.sessions.transcript import new_item_id
+
+NEARLY_FULL = 0.9
+RECENT_SHARE = 0.25  # Of the window, kept word for word,
+MOST_RECENT_TOKENS = 20_000  # up to this much.
+FULL = (
+    "The context window is full, and nothing more can be compacted. "
+    "Send a shorter prompt, start a new session, or choose a model with a larger window."
+)
+
+
+@frozen
+class Span:
+    """Records to summarise, by number."""
+
+    first: int
+    last: int
+    kept: tuple[int, ...] = ()
+
+
+def choose_span(state: SessionState, room: int) -> Span | None:
+    """All before the last turn; more, a step at a time, while what is left exceeds `room` tokens."""
+    context = state.context
+    sources, messages = context.sources, context.messages
+    began = next((number for number, record in state.backwards() if isinstance(record, TurnBegan)), 0)
+    turn_start = bisect_left(sources, began)
+    live = state.open_turn is not None
+    request = {
+        index
+        for index in range(turn_start, len(sources))
+        if live and isinstance(state.records[sources[index]], Said)
+    }
+    unsummarised = (
+        index
+        for index, source in enumerate(sources)
+        if index not in request
+        and isinstance(state.records[source], Said | Replied)
+        and source > context.summarised_through
+    )
+    if (oldest := next(unsummarised, None)) is None:
+        return None
+    cut, recent = len(messages), 0
+    for index in range(len(messages) - 1, max(oldest, turn_start - 1), -1):
+        recent += 0 if index in request else estimate([messages[index]])
+        if recent > room:
+            break
+        if index == turn_start or (live and isinstance(messages[index], Assistant)):
+            cut = index
+    return Span(1, sources[cut - 1], tuple(sources[index] for index in sorted(request) if index < cut))
+
+
+def recent_tokens(model: ModelInfo) -> int:
+    return min(int(input_budget(model) * RECENT_SHARE), MOST_RECENT_TOKENS)
+
+
+async def plan_compaction(scribe: Scribe, span: Span, item: Compaction, summary: Awaitable[str]) -> Compacted:
+    state = scribe.log.state
+    item = evolve(item, summary=await summary, status="completed", tokens_before=state.context_tokens)
+    record = Compacted(first=span.first, last=span.last, kept=span.kept, item=item)
+    after = state.prefix_tokens + estimate(state.context.compacted(record)[1])
+    return evolve(record, item=evolve(item, tokens_after=after))
+
+
+async def compact(scribe: Scribe, span: Span, summary: Awaitable[str]) -> Compaction:
+    """Shows the start, and then the finish or the failure. A failure changes nothing else."""
+    item = Compaction(id=new_item_id(), turn=scribe.turn)
+    scribe.start(item)
+    try:
+        record = await plan_compaction(scribe, span, item, summary)
+    except BaseException as error:
+        reason = error.message if isinstance(error, SeekError) else "It was stopped."
+        scribe.record(Noted(item=evolve(item, status="failed", error=reason)))
+        raise
+    scribe.record(record)
+    return record.item
+
+
+class Compactor:
+    """Keeps one turn within the window."""
+
+    def __init__(self, scribe: Scribe, model: Model, spend: Callable[[Usage], None]) -> None:
+        self._scribe = scribe
+        self._model = model
+        self._summariser = Summariser(scribe, model, spend)
+        self._helps = True
+
+    async def make_room(self) -> None:
+        state, info = self._scribe.log.state, self._model.info
+        nearly_full = input_budget(info) * NEARLY_FULL
+        if self._helps and state.context_tokens > nearly_full:
+            try:
+                tried = await self._compact()
+            except ModelError:  # The request may still fit.
+                tried = True
+            # After a summary that failed or gained too little, paying for one at each step won't help.
+            self._helps = not tried or state.context_tokens <= nearly_full
+        # A hosted service counts better than we do. A local server might silently drop the start instead.
+        while info.window_set_by_user and state.context_tokens > info.context_window:
+            await self.recover_from(ContextOverflowError(FULL))
+
+    async def recover_from(self, overflow: ContextOverflowError) -> None:
+        """Returns once there is less to send. Raises ContextOverflowError if there can't be."""
+        try:
+            compacted = await self._compact()
+        except ModelError as error:
+            raise ContextOverflowError(
+                f"The context window is full, and compaction failed. {error}"
+            ) from None
+        if not compacted:
+            raise ContextOverflowError(FULL) from overflow
+
+    async def _compact(self) -> bool:
+        state = self._scribe.log.state
+        if span := choose_span(state, recent_tokens(self._model.info)):
+            await compact(self._scribe, span, self._summariser.summarise(list(state.context.messages)))
+        return span is not None

@@ -1,0 +1,74 @@
+"""The agent loop: take steering, stream a reply, record it, run its calls, repeat."""
+
+from attrs import frozen
+
+from seek_rpc.agent.briefing import Briefing
+from seek_rpc.agent.compaction import Compactor
+from seek_rpc.agent.pipeline import Pipeline
+from seek_rpc.agent.repeats import Repeats
+from seek_rpc.agent.streaming import ReplyStream
+from seek_rpc.agent.turn import COMPLETED, Ending, Turn
+from seek_rpc.core.events import StepEnded, StepReplied, StepStarted
+from seek_rpc.core.model import ContextOverflowError, Reply
+from seek_rpc.sessions.records import Replied
+
+
+@frozen
+class Agent:
+    briefing: Briefing
+    pipeline: Pipeline
+
+    async def run(self, turn: Turn) -> Ending:
+        scribe, repeats = turn.scribe, Repeats(turn.scribe)
+        compactor = Compactor(scribe, turn.model, turn.spend)
+        self.pipeline.announce_tools(scribe)
+        while not (ending := turn.limit_reached()):
+            await scribe.host.drain()
+            try:
+                reply = await self._step(turn, compactor)
+            except ContextOverflowError as overflow:
+                return Ending("context_full", overflow.message)
+            answers = await self.pipeline.answer(turn, reply)
+            scribe.host.publish(StepEnded(turn.session_id, turn.steps - 1, reply))
+            if ending := repeats.see(answers) if answers else await _conclude(turn, reply):
+                break
+        return ending
+
+    async def _step(self, turn: Turn, compactor: Compactor) -> Reply:
+        scribe = turn.scribe
+        await compactor.make_room()
+        scribe.host.publish(StepStarted(turn.session_id, turn.steps))
+        while True:
+            self.briefing.bring_up_to_date(scribe.log)
+            while turn.steering:
+                scribe.record(turn.steering.pop(0))
+            try:
+                with ReplyStream(scribe) as stream:
+                    reply = await turn.model.reply(scribe.log.state.request(), stream)
+                break
+            except ContextOverflowError as overflow:
+                await compactor.recover_from(overflow)
+        turn.steps += 1
+        turn.count(reply.usage)
+        turn.answer = reply.message.text
+        record = Replied(id=stream.id, turn=turn.number, message=reply.message, usage=reply.usage)
+        scribe.record(record, stored=self.pipeline.without_secrets(record))
+        scribe.host.publish(StepReplied(turn.session_id, turn.steps - 1, reply))
+        scribe.report_usage(turn.model.info)
+        return reply
+
+
+async def _conclude(turn: Turn, reply: Reply) -> Ending | None:
+    """The model has stopped. The turn ends too, unless steering waits or a check objects."""
+    if turn.steering:
+        return None
+    if reply.finish_reason == "length":
+        if not turn.answer:
+            return Ending(
+                "failed", "The model used up its output limit without answering. Try a lower effort."
+            )
+        turn.scribe.notice("The answer was cut off by the model's output limit.", "warning")
+    for check in turn.checks:
+        if (verdict := await check(turn)) != COMPLETED:
+            return verdict
+    return None if turn.steering else COMPLETED

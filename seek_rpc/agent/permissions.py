@@ -1,0 +1,70 @@
+"""What each mode lets a tool call do. Pure: the pipeline acts on the verdict."""
+
+from collections.abc import Callable
+from typing import assert_never
+
+from attrs import frozen
+
+from seek_rpc.core.session import Mode
+from seek_rpc.core.tool import CallServer, Need, ReadPath, RunCommand, WritePath
+from seek_rpc.workspace.paths import Workspace, Zone
+
+GUARDED: dict[Zone, str] = {
+    "outside": "outside the workspace",
+    "protected": "in a protected folder",
+    "secret": "a secret file",
+}
+
+
+@frozen
+class Allow:
+    sandboxed: bool = False
+
+
+@frozen
+class Ask:
+    rules: tuple[str, ...] = ()  # What `allow_always` would store.
+    guarded: str | None = None  # Why the path itself needs leave.
+
+
+@frozen
+class Refuse:
+    reason: str
+
+
+Verdict = Allow | Ask | Refuse
+
+
+def judge(
+    need: Need, mode: Mode, workspace: Workspace, allowed: Callable[[tuple[str, ...]], bool]
+) -> Verdict:
+    if need is None or mode == "yolo":
+        return Allow()
+    match need:
+        case ReadPath(path):
+            guarded = GUARDED.get(workspace.zone(path))
+            return Ask(guarded=guarded) if guarded else Allow()
+        case RunCommand(read_only=True):
+            return Allow(sandboxed=need.sandboxable)
+        case _ if mode == "plan":
+            return Refuse(
+                "Refused: plan mode allows only reading, and commands known to be read-only. "
+                "Describe the change instead; the user can switch to another mode."
+            )
+        case WritePath(path):
+            guarded = GUARDED.get(workspace.zone(path))
+            return Ask(guarded=guarded) if guarded or mode == "ask" else Allow()
+        case RunCommand(sandboxable=True) if mode == "edit":
+            return Allow(sandboxed=True)
+        case RunCommand(rules=rules):
+            return Allow() if rules and allowed(rules) else Ask(rules)
+        case CallServer(tool):
+            return Allow() if allowed((tool,)) else Ask((tool,))
+        case _:
+            assert_never(need)
+
+
+def touches_secret(need: Need, workspace: Workspace) -> bool:
+    if isinstance(need, ReadPath | WritePath):
+        return workspace.zone(need.path) == "secret"
+    return isinstance(need, RunCommand) and need.names_secret

@@ -1,0 +1,53 @@
+"""Wraps a tool call that may write, so that whatever it does can be undone."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+
+from attrs import frozen
+
+from seek_rpc.agent.scribe import Scribe
+from seek_rpc.checkpoints.history import History
+from seek_rpc.checkpoints.recorder import Recording
+from seek_rpc.core.changes import Origin
+from seek_rpc.core.events import FilesChanged
+from seek_rpc.core.tasks import uninterrupted
+from seek_rpc.core.tool import CallServer, Need, RunCommand, WritePath
+
+
+@frozen
+class Recorder:
+    history: History
+    scribe: Scribe  # Of the session that owns the changes, which for a subagent is its parent.
+
+    @asynccontextmanager
+    async def recording(self, need: Need, item_id: str) -> AsyncIterator[None]:
+        if (begin := self._beginning(need, item_id)) is None:
+            yield
+            return
+        begun = asyncio.get_running_loop().run_in_executor(None, begin)
+        try:
+            await asyncio.shield(begun)
+            yield
+        finally:
+            await uninterrupted(self._finish(begun))
+
+    def _beginning(self, need: Need, item_id: str) -> Callable[[], Recording] | None:
+        origin = partial(Origin, self.scribe.turn, item_id)
+        match need:
+            case WritePath(path):
+                return partial(self.history.begin_edit, origin("edit"), path)
+            case RunCommand(read_only=False):
+                return partial(self.history.begin_command, origin("shell"))
+            case CallServer():
+                return partial(self.history.begin_command, origin("mcp"))
+        return None
+
+    async def _finish(self, begun: asyncio.Future[Recording]) -> None:
+        recorded = await asyncio.to_thread((await begun).finish)
+        if recorded.change:
+            paths = tuple(file.path for file in recorded.change.files)
+            self.scribe.host.publish(FilesChanged(self.scribe.log.id, paths))
+        if recorded.warning:
+            self.scribe.notice(recorded.warning, "warning")

@@ -1,0 +1,51 @@
+"""Notices a model that goes round in circles: the same calls, with the same results."""
+
+import json
+from collections import deque
+from collections.abc import Sequence
+
+from seek_rpc.agent.pipeline import Answer
+from seek_rpc.agent.scribe import Scribe
+from seek_rpc.agent.turn import Ending
+from seek_rpc.sessions.transcript import arguments_of
+
+LONGEST_CYCLE = 4  # In steps.
+WARN_AT = 3  # In rounds of the cycle.
+STOP_AT = 6
+WARNING = (
+    "[Warning] You are repeating the same calls and getting the same results. Try another way, or stop and "
+    "say what blocks you. If this loop goes on, the turn will be ended."
+)
+
+
+class Repeats:
+    def __init__(self, scribe: Scribe) -> None:
+        self._scribe = scribe
+        self._steps: deque[int] = deque(maxlen=LONGEST_CYCLE * STOP_AT)
+        self._warned = False
+
+    def see(self, answers: Sequence[Answer]) -> Ending | None:
+        if all(answer.polling for answer in answers):
+            return None
+        self._steps.append(hash(tuple(map(_signature, answers))))
+        rounds = max(self._rounds(length) for length in range(1, LONGEST_CYCLE + 1))
+        if rounds >= STOP_AT:
+            return Ending(
+                "looping", "The model kept repeating the same calls. Give it a hint, or another model."
+            )
+        if rounds >= WARN_AT and not self._warned:
+            self._scribe.notice("The model is repeating itself, and has been warned.", "warning", WARNING)
+        self._warned = rounds >= WARN_AT
+        return None
+
+    def _rounds(self, length: int) -> int:
+        """How many times over the last `length` steps have just run."""
+        steps = list(reversed(self._steps))
+        matched = next(
+            (at for at in range(length, len(steps)) if steps[at] != steps[at - length]), len(steps)
+        )
+        return matched // length
+
+
+def _signature(answer: Answer) -> tuple[str, str, str]:
+    return answer.call.name, json.dumps(arguments_of(answer.call), sort_keys=True), answer.text

@@ -1,0 +1,71 @@
+"""Shows a reply while it streams, and keeps what a cancel or a failure leaves of it."""
+
+from asyncio import CancelledError
+from typing import Self
+
+from seek_rpc.agent.scribe import Scribe
+from seek_rpc.core.events import ItemDelta, StepRetrying
+from seek_rpc.core.items import AgentMessage, Reasoning
+from seek_rpc.core.messages import Assistant
+from seek_rpc.core.model import Retry
+from seek_rpc.sessions.records import Replied
+from seek_rpc.sessions.transcript import new_item_id, reasoning_id
+
+
+class ReplyStream:
+    def __init__(self, scribe: Scribe) -> None:
+        self._scribe = scribe
+        self._turn = scribe.turn
+        self._begin_attempt()
+
+    def _begin_attempt(self) -> None:
+        self.id = new_item_id()
+        self._message = AgentMessage(id=self.id, turn=self._turn)
+        self._thoughts = Reasoning(id=reasoning_id(self.id), turn=self._turn)
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+
+    def text(self, delta: str) -> None:
+        self._show(self._message, self._text, delta)
+
+    def reasoning(self, delta: str) -> None:
+        self._show(self._thoughts, self._reasoning, delta)
+
+    def _show(self, item: AgentMessage | Reasoning, pieces: list[str], delta: str) -> None:
+        if not pieces:
+            self._scribe.start(item)
+        pieces.append(delta)
+        self._scribe.host.publish(ItemDelta(self._scribe.log.id, self._turn, item.id, item.type, delta))
+
+    def retrying(self, retry: Retry) -> None:
+        self._scribe.abandon_started()
+        self._begin_attempt()
+        self._scribe.host.publish(StepRetrying(self._scribe.log.id, retry))
+        when = f"Retrying in {retry.delay:.1f} s ({retry.attempt} of {retry.max_attempts})."
+        self._scribe.notice(f"{retry.reason.rstrip('.')}. {when}", "warning")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is CancelledError and (self._text or self._reasoning):
+            partial = Assistant("".join(self._text), "".join(self._reasoning))
+            self._scribe.record(Replied(id=self.id, turn=self._turn, message=partial))
+        elif kind:
+            self._scribe.abandon_started()
+
+
+class Unheard:
+    """Listens to a request whose reply is not part of the conversation."""
+
+    def __init__(self, scribe: Scribe) -> None:
+        self._scribe = scribe
+
+    def text(self, delta: str) -> None:
+        pass
+
+    def reasoning(self, delta: str) -> None:
+        pass
+
+    def retrying(self, retry: Retry) -> None:
+        self._scribe.host.publish(StepRetrying(self._scribe.log.id, retry))

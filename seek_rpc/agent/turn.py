@@ -1,0 +1,69 @@
+"""One turn's bounds and running state."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from attrs import Factory, define, frozen
+
+from seek_rpc.agent.scribe import Scribe
+from seek_rpc.core.model import Model
+from seek_rpc.core.session import TurnStatus
+from seek_rpc.core.text import counted
+from seek_rpc.core.usage import NO_USAGE, Usage
+from seek_rpc.sessions.records import Said, Spent
+
+
+@frozen
+class Ending:
+    status: TurnStatus
+    error: str | None = None
+
+
+COMPLETED = Ending("completed")
+
+
+class Check(Protocol):
+    async def __call__(self, turn: "Turn") -> Ending | None:
+        """Judges a final answer. None sends the model back to work, once it has been told why."""
+
+
+@define
+class Turn:
+    number: int
+    scribe: Scribe
+    model: Model
+    max_steps: int | None = None
+    max_cost_usd: float | None = None
+    checks: Sequence[Check] = ()
+    parent: "Turn | None" = None  # Of a subagent's turn. It bears the cost.
+    steering: list[Said] = Factory(list)
+    steps: int = 0
+    usage: Usage = NO_USAGE
+    answer: str = ""
+    output: Any = None
+
+    @property
+    def session_id(self) -> str:
+        return self.scribe.log.id
+
+    def count(self, usage: Usage) -> None:
+        self.usage += usage
+        if self.parent:
+            self.parent.spend(usage)
+
+    def spend(self, usage: Usage) -> None:
+        """Count tokens that were used on this turn's behalf outside its own steps."""
+        self.count(usage)
+        self.scribe.record(Spent(usage=usage))
+        self.scribe.report_usage(self.model.info)
+
+    def limit_reached(self) -> Ending | None:
+        go_on = "Send another prompt to go on."
+        if self.max_steps is not None and self.steps >= self.max_steps:
+            return Ending(
+                "max_steps", f"The turn reached its limit of {counted(self.max_steps, 'step')}. {go_on}"
+            )
+        payer = self.parent or self
+        if payer.max_cost_usd is not None and (payer.usage.cost_usd or 0) >= payer.max_cost_usd:
+            return Ending("max_cost", f"The turn reached its cost limit of ${payer.max_cost_usd:g}. {go_on}")
+        return None
