@@ -1,0 +1,72 @@
+"""A session does one thing at a time: a turn, a compaction, an undo."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from seek_rpc.core.errors import SeekError
+
+T = TypeVar("T")
+
+
+class Activity:
+    def __init__(self, session_id: str) -> None:
+        self._session_id = session_id
+        self._current: str | None = None
+        self._closed = False
+        self._idle = asyncio.Event()
+        self._errand: asyncio.Future[Any] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._current is not None
+
+    def claim(self, doing: str) -> None:
+        if self._closed:
+            raise SeekError("not_found", f"Session {self._session_id} has been closed. Resume it first.")
+        if self._current:
+            raise SeekError(
+                "busy", f"Session {self._session_id} is {self._current}. Wait for that, or cancel it."
+            )
+        self._current = doing
+        self._idle.clear()
+
+    def release(self) -> None:
+        self._current = None
+        self._idle.set()
+
+    @contextmanager
+    def doing(self, what: str) -> Iterator[None]:
+        self.claim(what)
+        try:
+            yield
+        finally:
+            self.release()
+
+    async def until_idle(self) -> None:
+        while self._current:
+            await self._idle.wait()
+
+    async def errand(self, what: str, work: Callable[[], Awaitable[T]]) -> T:
+        """Work for the model outside a turn. It waits its turn, and `cancel_errand` stops it."""
+        await self.until_idle()
+        with self.doing(what):
+            task = asyncio.ensure_future(work())
+            self._errand = task
+            try:
+                await asyncio.wait([task])
+            finally:
+                self._errand = None
+                task.cancel()
+                await asyncio.wait([task])
+            if task.cancelled():
+                raise SeekError("nothing_to_do", "It was cancelled, and nothing was changed.")
+            return task.result()
+
+    def cancel_errand(self) -> None:
+        if self._errand:
+            self._errand.cancel()
+
+    def close(self) -> None:
+        self._closed = True

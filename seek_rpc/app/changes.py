@@ -1,0 +1,94 @@
+"""One session's changes, for the event loop: listing them, and taking them back."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+
+from attrs import frozen
+
+from seek_rpc.app.activity import Activity
+from seek_rpc.app.library import require_turn
+from seek_rpc.checkpoints.history import History
+from seek_rpc.core.changes import Change, Checkpoint, FileDiff, RestoreScope, Reversal
+from seek_rpc.core.events import FilesChanged
+from seek_rpc.core.host import Host
+from seek_rpc.core.tasks import uninterrupted
+from seek_rpc.sessions.records import Summary
+
+
+@frozen
+class Changes:
+    history: History
+    summary: Summary
+    host: Host
+    activity: Activity | None = None  # These two are given if this process has the session open.
+    catch_up: Callable[[], None] | None = None
+
+    async def made(self, turn: int | None = None) -> list[Change]:
+        require_turn(self.summary, turn)
+        return await asyncio.to_thread(self.history.changes, turn)
+
+    async def diff(
+        self, turn: int | None = None, change: str | None = None, path: str | None = None
+    ) -> list[FileDiff]:
+        require_turn(self.summary, turn)
+        return await asyncio.to_thread(self.history.diff, turn, change, path)
+
+    async def checkpoints(self) -> list[Checkpoint]:
+        return await asyncio.to_thread(self.history.checkpoints)
+
+    async def undo(
+        self,
+        count: int = 1,
+        turn: int | None = None,
+        change: str | None = None,
+        path: str | None = None,
+        hunk: str | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> Reversal:
+        require_turn(self.summary, turn)
+        undo = partial(
+            self.history.undo, count=count, turn=turn, change=change, path=path, hunk=hunk, force=force
+        )
+        return await self._revert(undo, dry_run)
+
+    async def redo(
+        self, count: int = 1, path: str | None = None, dry_run: bool = False, force: bool = False
+    ) -> Reversal:
+        redo = partial(self.history.redo, count=count, path=path, force=force, latest_turn=self.summary.turns)
+        return await self._revert(redo, dry_run)
+
+    async def restore(
+        self,
+        turn: int,
+        scope: RestoreScope = "files",
+        everything: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> Reversal:
+        require_turn(self.summary, turn)
+        restore = partial(
+            self.history.restore,
+            turn,
+            scope=scope,
+            everything=everything,
+            force=force,
+            latest_turn=self.summary.turns,
+        )
+        return await self._revert(restore, dry_run)
+
+    async def _revert(self, operation: Callable[..., Reversal], dry_run: bool) -> Reversal:
+        if dry_run:
+            return await asyncio.to_thread(operation, dry_run=True)
+        with self.activity.doing("undoing") if self.activity else nullcontext():
+            return await uninterrupted(self._apply(operation))
+
+    async def _apply(self, operation: Callable[[], Reversal]) -> Reversal:
+        reversal = await asyncio.to_thread(operation)
+        if self.catch_up:
+            self.catch_up()
+        if reversal.files:
+            self.host.publish(FilesChanged(self.summary.id, tuple(file.path for file in reversal.files)))
+        return reversal

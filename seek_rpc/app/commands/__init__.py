@@ -1,0 +1,52 @@
+"""Slash commands: one implementation for every client."""
+
+import difflib
+
+from seek_rpc.agent.skills import Skills
+from seek_rpc.app.commands import changes, conversation, setup, trust
+from seek_rpc.app.commands.table import Command, Commands, Response, Typed
+from seek_rpc.app.service import Service
+from seek_rpc.app.session import OpenSession, TurnRequest
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.session import SlashCommand
+
+_own = Commands()
+
+
+@_own.add("help")
+async def show_help(typed: Typed) -> Response:
+    """List the commands."""
+    commands = available_commands(typed.service, typed.session)
+    usages = [f"/{command.name} {command.hint or ''}".strip() for command in commands]
+    lines = [f"{usage:<24}  {command.description}" for usage, command in zip(usages, commands, strict=True)]
+    return Response("\n".join(lines), data={"commands": commands})
+
+
+COMMANDS: dict[str, Command] = (
+    changes.commands | conversation.commands | setup.commands | trust.commands | _own
+)
+
+
+def available_commands(service: Service, session: OpenSession | None) -> list[SlashCommand]:
+    skills = (
+        session.around.skills if session else Skills(service.settings.skills_folder, service.settings.dir)
+    )
+    return [command.described for command in COMMANDS.values()] + [
+        SlashCommand(skill.name, skill.description, "[task]")
+        for name, skill in sorted(skills.all().items())
+        if name not in COMMANDS
+    ]
+
+
+async def run_command(service: Service, session: OpenSession, line: str) -> Response:
+    """If the response holds a turn, the caller begins it."""
+    name, *rest = line.strip().removeprefix("/").split(maxsplit=1) or [""]
+    if command := COMMANDS.get(name.casefold()):
+        return await command.run(Typed(service, session, "".join(rest), command.described))
+    skills = session.around.skills.all()
+    if skill := skills.get(name.casefold()):
+        turn = await session.start_turn(TurnRequest(line.strip(), briefing=skill.instructions))
+        return Response(f"Using the skill {skill.name}.", turn=turn)
+    near = difflib.get_close_matches(name[:100].casefold(), [*COMMANDS, *skills], n=1)
+    remedy = f"Did you mean /{near[0]}?" if near else "/help lists them."
+    raise SeekError("not_found", f"There is no command /{name[:100]}. {remedy}")

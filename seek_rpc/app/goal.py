@@ -1,0 +1,94 @@
+"""A standing goal: the turn goes on until the model says that it is met, within a bound."""
+
+import asyncio
+import re
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve
+
+from seek_rpc.agent.turn import COMPLETED, Ending, Turn
+from seek_rpc.app.settings import REVIEW_DEADLINE_MS
+from seek_rpc.app.subagents import Relay, run_subagent, subagent_item
+from seek_rpc.core.events import ItemDelta
+from seek_rpc.core.items import with_status
+from seek_rpc.sessions.records import Noted
+from seek_rpc.sessions.transcript import new_item_id
+
+if TYPE_CHECKING:
+    from seek_rpc.app.session import OpenSession
+
+MOST_ROUNDS = 20
+MOST_IDLE_ROUNDS = 2  # In a row, with no tool call.
+GO_ON = "[Goal] The standing goal is not met yet. Go on, or end with GOAL MET or GOAL BLOCKED."
+AUDIT = """\
+Audit a claim that a goal is met. Check the files yourself, and don't take the claim's word for anything.
+
+Goal: {goal}
+
+Claim: {claim}"""
+VERDICT = {
+    "type": "object",
+    "properties": {"met": {"type": "boolean"}, "reason": {"type": "string"}},
+    "required": ["met", "reason"],
+}
+
+_marker = re.compile(r"\bGOAL (MET|BLOCKED)\W*\Z").search
+
+
+class GoalCheck:
+    def __init__(self, session: "OpenSession") -> None:
+        self._session = session
+        self._rounds = self._idle_rounds = 0
+        self._tool_calls = session.log.state.summary.tool_calls
+
+    async def __call__(self, turn: Turn) -> Ending | None:
+        summary = self._session.log.state.summary
+        marker = _marker(turn.answer[-100:])
+        if not summary.goal or (marker and marker[1] == "BLOCKED"):
+            return COMPLETED
+        objection = GO_ON
+        if marker:
+            verdict = (
+                await self._audit(turn, summary.goal) if self._session.options.review_gate else {"met": True}
+            )
+            if verdict is None:
+                return Ending(
+                    "failed", "The reviewer gave no verdict, so the goal stands. Send a prompt to go on."
+                )
+            if verdict["met"]:
+                self._session.configure(goal="", host=turn.scribe.host)
+                turn.scribe.notice("The goal is met.")
+                return COMPLETED
+            objection = f"{GO_ON}\nA reviewer found: {verdict['reason']}"
+        self._rounds += 1
+        self._idle_rounds = self._idle_rounds + 1 if summary.tool_calls == self._tool_calls else 0
+        self._tool_calls = summary.tool_calls
+        if self._rounds > MOST_ROUNDS or self._idle_rounds > MOST_IDLE_ROUNDS:
+            return Ending(
+                "max_steps", "The goal is not met, and the agent has stopped. Send a prompt to go on."
+            )
+        turn.scribe.notice("The goal is not met yet: going on.", tell_model=objection)
+        return None
+
+    async def _audit(self, turn: Turn, goal: str) -> dict[str, Any] | None:
+        from seek_rpc.agent.output import OutputCheck
+
+        session, scribe, check = self._session, turn.scribe, OutputCheck(VERDICT)
+        item = subagent_item(session, AUDIT.format(goal=goal, claim=turn.answer))
+        scribe.start(item := evolve(item, id=new_item_id(), turn=turn.number))
+
+        def progress(text: str) -> None:
+            scribe.host.publish(ItemDelta(session.id, turn.number, item.id, item.type, text))
+
+        verdict: dict[str, Any] | None = None
+        try:
+            async with asyncio.timeout((session.options.review_deadline or REVIEW_DEADLINE_MS) / 1000):
+                ended = await run_subagent(
+                    session, Relay(turn, item.id, progress), item, True, check.request, [check]
+                )
+            verdict = ended.output
+            done = evolve(item, result=verdict["reason"] if verdict else ended.error, usage=ended.usage)
+        except TimeoutError:
+            done = evolve(item, result="The review's deadline passed.")
+        scribe.record(Noted(item=with_status(done, "completed" if verdict else "failed")))
+        return verdict

@@ -1,0 +1,113 @@
+"""A prompt with its attachments, made ready for the log and the model."""
+
+import base64
+import io
+from itertools import islice
+from typing import assert_never
+
+from attrs import frozen
+
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.host import Editor
+from seek_rpc.core.items import UserMessage
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.messages import Image
+from seek_rpc.core.model import ModelInfo
+from seek_rpc.core.session import FilePart, ImagePart, Input, TextPart
+from seek_rpc.core.text import shortened
+from seek_rpc.sessions.records import Said
+from seek_rpc.sessions.transcript import new_item_id
+from seek_rpc.workspace import text
+from seek_rpc.workspace.files import open_regular
+from seek_rpc.workspace.images import LARGEST_IMAGE, media_type
+from seek_rpc.workspace.paths import Workspace, real
+
+LARGEST_FILE = 64 * 2**20
+LONGEST_ATTACHMENT = 200_000  # In characters. The model can read the rest.
+
+
+@frozen
+class InputReader:
+    workspace: Workspace
+    editor: Editor
+    keys: KnownKeys
+
+    def read(self, given: Input, turn: int, model: ModelInfo, steering: bool = False) -> Said:
+        """Blocks, unless the input is a string."""
+        words, files, pictures, names = [], [], [], []
+        for part in (TextPart(text=given),) if isinstance(given, str) else given:
+            match part:
+                case TextPart():
+                    words.append(part.text)
+                case FilePart():
+                    names.append(self._label(part))
+                    files.append(f"[Attached: {names[-1]}]\n{self._file_text(part)}")
+                case ImagePart() if not model.images:
+                    raise SeekError("invalid", f"{model.id} doesn't accept images. Choose a model that does.")
+                case ImagePart():
+                    names.append(part.path or "image")
+                    pictures.append(self._image(part))
+                case _:
+                    assert_never(part)
+        prompt = self.keys.blank("\n".join(words))
+        if not prompt.strip() and not names:
+            raise SeekError("invalid", "`input` is empty. Say what you want done.")
+        item = UserMessage(
+            id=new_item_id(),
+            turn=turn,
+            text=prompt,
+            attachments=tuple(names) or None,
+            steering=steering or None,
+        )
+        return Said(item=item, attached=self.keys.blank("\n\n".join(files)), images=tuple(pictures))
+
+    def _label(self, part: FilePart) -> str:
+        name = self.workspace.name(self.workspace.locate(part.path))
+        return f"{name}:{part.range.start}-{part.range.end}" if part.range else name
+
+    def _file_text(self, part: FilePart) -> str:
+        path = self.workspace.locate(part.path)
+        if "\0" not in part.path and path.is_dir():
+            return "(a folder)"
+        data = self._bytes(part.path)
+        if self.workspace.zone(path) == "secret":  # What is attached is logged.
+            return "(a secret file: use the read tool if you need it)"
+        if (content := text.decode(data)) is None:
+            return "(a binary file)"
+        if part.range:
+            if not 1 <= part.range.start <= part.range.end < 2**31:
+                raise SeekError("invalid", "`range` counts lines from 1, and `end` can't be before `start`")
+            content = "".join(
+                islice(io.StringIO(content, newline=None), part.range.start - 1, part.range.end)
+            )
+        return shortened(content.replace("\r\n", "\n"), LONGEST_ATTACHMENT)
+
+    def _image(self, part: ImagePart) -> Image:
+        if part.path:
+            return _picture(self._bytes(part.path), part.path)
+        try:
+            data = base64.b64decode((part.data or "").rpartition(",")[2])
+        except ValueError:
+            raise SeekError("invalid", "An image's `data` must be base64 or a data: URL.") from None
+        return _picture(data, "The image's `data`")
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            path = real(self.workspace.locate(name))
+            if (unsaved := self.editor.unsaved(path)) is not None:
+                return unsaved
+            with open_regular(path) as file:
+                data = file.read(LARGEST_FILE + 1)
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            raise SeekError("not_found", f"Can't attach {name}: there is no such file.", [name]) from None
+        if len(data) > LARGEST_FILE:
+            raise SeekError("too_large", f"Can't attach {name}: it is over 64 MiB.", [name])
+        return data
+
+
+def _picture(data: bytes, name: str) -> Image:
+    if (kind := media_type(data)) is None:
+        raise SeekError("invalid", f"{name} is not a PNG, JPEG, GIF or WebP image.")
+    if len(data) > LARGEST_IMAGE:
+        raise SeekError("too_large", f"{name} is over {LARGEST_IMAGE // 10**6} MB. Scale it down.")
+    return Image(kind, base64.b64encode(data).decode())

@@ -1,0 +1,225 @@
+"""The one service behind every front end: it opens sessions, and finds them again."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+
+from seek_rpc.agent.skills import Skills
+from seek_rpc.agent.trust import Trust
+from seek_rpc.app import opening
+from seek_rpc.app.changes import Changes
+from seek_rpc.app.equipment import Surroundings, custom_prompt
+from seek_rpc.app.library import Library, has_folder, require_folder
+from seek_rpc.app.reverting import catch_up
+from seek_rpc.app.servers import ServerPool
+from seek_rpc.app.session import OpenSession
+from seek_rpc.app.settings import SessionChoice, Settings
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.host import Editor, Host
+from seek_rpc.core.model import Effort
+from seek_rpc.core.session import Mode
+from seek_rpc.core.tasks import uninterrupted
+from seek_rpc.providers.gateway import Gateway, Startup
+from seek_rpc.sessions.fork import forked_records
+from seek_rpc.sessions.ids import checked_id, new_session_id
+from seek_rpc.sessions.log import SessionLog
+from seek_rpc.sessions.memory import Memory
+from seek_rpc.sessions.state import SessionState
+from seek_rpc.tools.builtin import ToolEnvironment
+from seek_rpc.tools.jobs import Jobs
+
+
+class Service:
+    def __init__(self, settings: Settings, host: Host | None = None, editor: Editor | None = None) -> None:
+        options = settings.options
+        self.settings = settings
+        self.host = host or Host()
+        self.editor = editor or Editor()
+        self.library = Library(settings)
+        startup = Startup(settings.model, options.api_url, options.api_key, options.context_window)
+        self.gateway = Gateway(
+            settings.config, settings.environ, startup, self.library.keys, options.idle_timeout
+        )
+        self.servers = ServerPool(settings, self.library.keys)
+        self.sessions: dict[str, OpenSession] = {}
+        self._custom_prompt = custom_prompt(settings)
+        self._in_transit: dict[str, asyncio.Future[None]] = {}  # Being opened or closed.
+
+    async def new_session(
+        self,
+        cwd: str | None = None,
+        *,
+        extra_dirs: Sequence[str] = (),
+        model: str | None = None,
+        mode: Mode | None = None,
+        effort: Effort | None = None,
+        save: bool | None = None,
+        session_id: str | None = None,
+    ) -> OpenSession:
+        options = self.settings.options
+        model = self.gateway.describe(model or self.settings.model).id
+        first = opening.first_record(self.settings, cwd, extra_dirs, model, mode, effort)
+        saved = options.save is not False if save is None else save
+        new_id = new_session_id() if session_id is None else session_id
+        return await self._create(new_id, lambda: self.library.store.create(new_id, [first], save=saved))
+
+    async def resume(self, session_id: str, cwd: str | None = None) -> OpenSession:
+        """`cwd` says where the session's folder now lives, if it has moved."""
+        if session := await self.find_open(session_id):
+            if change := opening.moved(session.log.state.summary, self.settings, cwd):
+                await self.close_session(session_id)
+                return await self.resume(session_id, change)
+            session.catch_up()
+            return session
+        return await self._open(
+            session_id, lambda: opening.reopen(self.library, self.gateway, session_id, cwd)
+        )
+
+    async def chosen_session(self, choice: SessionChoice) -> OpenSession:
+        resume, named = choice.resume, choice.named
+        if choice.latest:
+            resume = await asyncio.to_thread(self.library.latest)
+        elif named and self.library.store.exists(named):
+            resume = named
+        if resume is None:
+            return await self.new_session(session_id=named)
+        summary = await asyncio.to_thread(self.library.store.summary, resume)
+        # A moved session is never attached to whatever folder the shell happens to be in.
+        given = self.settings.flags.dir is not None or has_folder(summary)
+        return await self.resume(resume, str(self.settings.dir) if given else None)
+
+    async def fork(
+        self,
+        session_id: str,
+        through_turn: int | None = None,
+        new_id: str | None = None,
+        notice: str | None = None,
+    ) -> OpenSession:
+        source = await self.find_open(session_id)
+        state = await self.stored_state(session_id)
+        require_folder(state.summary)
+        records = forked_records(state, through_turn, notice and self.library.keys.blank(notice))
+        saved = source.log.saved if source else self.settings.options.save is not False
+        fork_id = new_session_id() if new_id is None else new_id
+        return await self._create(fork_id, lambda: self.library.store.create(fork_id, records, save=saved))
+
+    async def find_open(self, session_id: str) -> OpenSession | None:
+        while transit := self._in_transit.get(checked_id(session_id)):
+            await asyncio.wait([transit])
+        return self.sessions.get(session_id)
+
+    async def session(self, session_id: str) -> OpenSession:
+        if session := await self.find_open(session_id):
+            return session
+        self.library.store.path(session_id)
+        raise SeekError("not_found", f"Session {session_id} is not open. Resume it first.")
+
+    @asynccontextmanager
+    async def borrowed(self, session_id: str) -> AsyncIterator[OpenSession]:
+        """The session, opened for the block if it was not open."""
+        if session := await self.find_open(session_id):
+            yield session
+            return
+        try:
+            yield await self.resume(session_id)
+        finally:
+            await self.close_session(session_id)
+
+    async def state(self, session_id: str) -> SessionState:
+        """For reading. Takes no lock."""
+        if session := await self.find_open(session_id):
+            session.catch_up()
+            return session.log.state
+        for parent in self.sessions.values():
+            if session_id in parent.unsaved_subagents:
+                return parent.unsaved_subagents[session_id]
+        return await asyncio.to_thread(self.library.store.read, session_id)
+
+    async def stored_state(self, session_id: str) -> SessionState:
+        """For copying: without the content of secret files, which only an open session holds."""
+        if session := await self.find_open(session_id):
+            session.catch_up()
+            return await asyncio.to_thread(session.log.stored_state)
+        return await self.state(session_id)
+
+    async def changes(self, session_id: str) -> Changes:
+        if session := await self.find_open(session_id):
+            return session.changes()
+        summary = await asyncio.to_thread(self.library.store.summary, session_id)
+        return Changes(
+            await asyncio.to_thread(self.library.history, summary, self.editor), summary, self.host
+        )
+
+    async def one_or_all(self, session_id: str | None) -> list[OpenSession]:
+        return [await self.session(session_id)] if session_id else list(self.sessions.values())
+
+    async def stop_job(self, job_id: str) -> None:
+        for session in self.sessions.values():
+            if any(job.id == job_id for job in session.jobs.list()):
+                return await session.jobs.stop(job_id)
+        raise SeekError("not_found", f"There is no job {job_id[:100]!r}.")
+
+    async def close_session(self, session_id: str) -> bool:
+        """False if it was not open."""
+        if session := await self.find_open(session_id):
+            del self.sessions[session_id]
+            await self._transit(session_id, session.close())
+        return session is not None
+
+    async def delete_session(self, session_id: str) -> None:
+        session = await self.find_open(session_id)
+        if session and session.activity.busy:
+            raise SeekError("busy", f"Session {session_id} is at work. Cancel that, and then delete it.")
+        await self.close_session(session_id)
+        if session is None or session.log.saved:
+            await asyncio.to_thread(self.library.delete, session_id)
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*map(self.close_session, {*self.sessions, *self._in_transit}))
+        await asyncio.gather(self.gateway.aclose(), self.servers.aclose())
+        await asyncio.to_thread(self.library.close)
+
+    async def _create(self, session_id: str, make_log: Callable[[], SessionLog]) -> OpenSession:
+        if await self.find_open(session_id):
+            raise SeekError("conflict", f"The id {session_id} is already in use. Choose another.")
+        return await self._open(session_id, make_log)
+
+    async def _open(self, session_id: str, make_log: Callable[[], SessionLog]) -> OpenSession:
+        async def open_it() -> None:
+            log, around = await asyncio.to_thread(self._surround, make_log)
+            session = self.sessions[session_id] = OpenSession(
+                log, around, self.gateway, self.settings.options, self.host
+            )
+            catch_up(session.scribe(Host()), around.history)
+
+        await self._transit(session_id, open_it())
+        return self.sessions[session_id]
+
+    async def _transit(self, session_id: str, work: Awaitable[None]) -> None:
+        """Requests for the session wait meanwhile, so a host may send them without waiting."""
+        task = self._in_transit[session_id] = asyncio.ensure_future(work)
+        task.add_done_callback(lambda _: self._in_transit.pop(session_id))
+        await uninterrupted(task)
+
+    def _surround(self, make_log: Callable[[], SessionLog]) -> tuple[SessionLog, Surroundings]:
+        log, library = make_log(), self.library
+        summary = log.state.summary
+        try:
+            require_folder(summary)
+            history = library.projects.history(summary, self.editor, log.saved)
+        except BaseException:
+            log.close()
+            raise
+        project = self.settings.project_folder(summary.project)
+        workspace, trust = library.projects.workspace(summary), Trust(project)
+        return log, Surroundings(
+            ToolEnvironment(workspace, self.editor, library.keys, self.settings.environ, Jobs(summary.id)),
+            library.projects.store(summary.project, workspace.root, log.saved),
+            history,
+            trust,
+            Memory(project, library.keys),
+            Skills(self.settings.skills_folder, workspace.root),
+            self.servers.for_session(workspace, trust),
+            library.store,
+            self._custom_prompt,
+        )

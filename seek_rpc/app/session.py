@@ -1,0 +1,236 @@
+"""A session that this process has open, and the turns that run in it."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve, frozen
+
+from seek_rpc.agent.scribe import Scribe
+from seek_rpc.agent.turn import Check, Ending, Turn
+from seek_rpc.app.activity import Activity
+from seek_rpc.app.changes import Changes
+from seek_rpc.app.equipment import Equipment, Surroundings
+from seek_rpc.app.goal import GoalCheck
+from seek_rpc.app.inputs import InputReader
+from seek_rpc.app.library import require_folder
+from seek_rpc.app.reverting import catch_up
+from seek_rpc.app.running import RunningTurn
+from seek_rpc.app.settings import Options
+from seek_rpc.app.subagents import Delegate
+from seek_rpc.core.changes import Checkpoint
+from seek_rpc.core.clock import timestamp
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.events import CheckpointCreated, SessionUpdated
+from seek_rpc.core.host import Host
+from seek_rpc.core.model import Effort, Model
+from seek_rpc.core.session import Input, Mode, Session
+from seek_rpc.core.text import first_line
+from seek_rpc.providers.gateway import Gateway
+from seek_rpc.sessions.log import SessionLog
+from seek_rpc.sessions.records import Configured, Said
+from seek_rpc.sessions.state import SessionState
+from seek_rpc.sessions.summary import public
+from seek_rpc.tools.todo import UpdateTodos
+
+if TYPE_CHECKING:
+    from seek_rpc.agent.output import OutputCheck
+
+
+@frozen
+class TurnRequest:
+    input: Input
+    output_schema: dict[str, Any] | None = None
+    max_steps: int | None = None
+    max_cost_usd: float | None = None
+    read_only: bool = False  # As in plan mode, for this turn alone.
+    briefing: str = ""  # For the model, after the prompt.
+    checks: Sequence[Check] = ()
+
+
+class OpenSession:
+    def __init__(
+        self, log: SessionLog, around: Surroundings, gateway: Gateway, options: Options, host: Host
+    ) -> None:
+        self.log = log
+        self.around = around
+        self.gateway = gateway
+        self.host = host
+        self.activity = Activity(log.id)
+        self.running: RunningTurn | None = None
+        self.options = options
+        self.jobs = around.tools.jobs
+        self.unsaved_subagents: dict[str, SessionState] = {}
+        self.pursues_goal = True  # If not, a goal only guides the turns that the user starts.
+        self._inputs = InputReader(around.tools.workspace, around.tools.editor, around.tools.keys)
+        self._equipment = Equipment(around, self.mode, [UpdateTodos(), Delegate(self)])
+        self._model: tuple[tuple[str, Effort], Model] | None = None
+        self._read_only = False
+        self._starting: asyncio.Lock = (
+            asyncio.Lock()
+        )  # Cancel and steer wait for a turn that is being accepted.
+        self.jobs.on_change = lambda: around.history.set_jobs_running(self.jobs.running)
+
+    @property
+    def id(self) -> str:
+        return self.log.id
+
+    @property
+    def info(self) -> Session:
+        return public(self.log.state.summary)
+
+    @property
+    def context_window(self) -> int | None:
+        """None if the session's model is not known to this process."""
+        with suppress(SeekError):
+            return self.gateway.describe(self.info.model).context_window
+        return None
+
+    def changes(self) -> Changes:
+        return Changes(self.around.history, self.log.state.summary, self.host, self.activity, self.catch_up)
+
+    def mode(self) -> Mode:
+        return "plan" if self._read_only else self.log.state.summary.mode
+
+    def model(self) -> Model:
+        """Kept from turn to turn, since it holds the encoded conversation."""
+        wanted = (self.log.state.summary.model, self.log.state.summary.effort)
+        if self._model is None or self._model[0] != wanted:
+            self._model = (wanted, self.gateway.connect(*wanted))
+        return self._model[1]
+
+    def scribe(self, host: Host | None = None) -> Scribe:
+        return Scribe(self.log, host or self.host)
+
+    def configure(
+        self,
+        *,
+        title: str | None = None,
+        model: str | None = None,
+        mode: Mode | None = None,
+        effort: Effort | None = None,
+        goal: str | None = None,
+        host: Host | None = None,
+    ) -> Session:
+        """A mode or a goal holds from the next step; a model or an effort from the next turn."""
+        blank = self.around.tools.keys.blank
+        change = Configured(
+            at=timestamp(),
+            title=title and first_line(blank(title), 200),
+            model=None if model is None else self.gateway.describe(model).id,
+            mode=mode,
+            effort=effort,
+            goal=goal and blank(goal.strip()),
+        )
+        self.log.append(change)
+        (host or self.host).publish(SessionUpdated(self.id, self.info))
+        return self.info
+
+    def catch_up(self) -> None:
+        """Take in the undos and rewinds that any process has made since we last looked."""
+        if self.running is None:
+            catch_up(self.scribe(), self.around.history)
+
+    async def start_turn(self, request: TurnRequest, host: Host | None = None) -> RunningTurn:
+        """Accepts and logs a prompt. Nothing is published before the turn's `begin` or `wait`."""
+        self.activity.claim("running a turn")
+        try:
+            async with self._starting:
+                self.running = await self._accept(request, self.scribe(host))
+        except BaseException:
+            self.activity.release()
+            raise
+        return self.running
+
+    async def _accept(self, request: TurnRequest, scribe: Scribe) -> RunningTurn:
+        require_folder(self.log.state.summary)
+        turn = Turn(
+            self.log.state.summary.turns + 1,
+            scribe,
+            self.model(),
+            request.max_steps or self.options.max_steps,
+            self.options.max_cost if request.max_cost_usd is None else request.max_cost_usd,
+        )
+        if turn.max_cost_usd is not None and turn.model.info.prices is None:
+            message = (
+                f"A cost limit can't be kept: {turn.model.info.id} has no prices. Add them to config.json."
+            )
+            raise SeekError("invalid", message)
+        said = await self._read(request.input, turn)
+        attached, turn.checks = [said.attached, request.briefing], list(request.checks)
+        if request.output_schema is not None:
+            check = await asyncio.to_thread(_output_check, request.output_schema)
+            attached.append(check.request)
+            turn.checks.insert(0, check)
+        if not turn.checks and self.pursues_goal:
+            turn.checks.append(GoalCheck(self))
+        said = evolve(said, attached=self.around.tools.keys.blank("\n\n".join(filter(None, attached))))
+
+        history, loop = self.around.history, asyncio.get_running_loop()
+        history.begin_turn(turn.number, first_line(said.item.text))
+        try:
+            self._read_only = request.read_only
+            self.log.end_interrupted_turn()
+            catch_up(self.scribe(Host()), history)
+            self._equipment.log_prompt(self.log, said)
+        except BaseException:
+            history.end_turn()
+            raise
+
+        def announce(checkpoint: Checkpoint) -> None:
+            loop.call_soon_threadsafe(scribe.host.publish, CheckpointCreated(self.id, checkpoint))
+
+        history.on_checkpoint = announce
+        return RunningTurn(turn, said.item, self._work, self._end_turn)
+
+    async def _work(self, turn: Turn) -> Ending:
+        for fault in self.around.skills.new_faults() + await self.around.servers.get_ready():
+            turn.scribe.notice(fault, "warning")
+        if self.mode() != "plan":
+            self.around.checkpoints.warm_up()
+        return await self._equipment.agent(turn.scribe).run(turn)
+
+    async def _read(self, given: Input, turn: Turn, steering: bool = False) -> Said:
+        if isinstance(given, str):
+            return self._inputs.read(given, turn.number, turn.model.info, steering)
+        return await asyncio.to_thread(self._inputs.read, given, turn.number, turn.model.info, steering)
+
+    async def _end_turn(self) -> None:
+        history = self.around.history
+        try:
+            if history.unsettled:
+                await asyncio.to_thread(history.settle)
+        finally:
+            history.end_turn()
+            self.running, self._read_only = None, False
+            self.activity.release()
+
+    async def steer(self, given: Input) -> None:
+        async with self._starting:
+            if running := self.running:
+                said = await self._read(given, running.turn, steering=True)
+            if not running or not running.steerable:
+                raise SeekError("nothing_to_do", "No turn is running, so there is none to steer. Start one.")
+            running.turn.steering.append(said)
+
+    async def cancel(self) -> None:
+        """Returns at once. The turn's TurnCompleted follows when its processes have ended."""
+        async with self._starting:
+            self.activity.cancel_errand()
+            if self.running:
+                self.running.cancel()
+                self.running.begin()
+
+    async def close(self) -> None:
+        self.activity.close()
+        await self.cancel()
+        await asyncio.gather(self.activity.until_idle(), self.jobs.aclose())
+        await asyncio.gather(self.jobs.aclose(), self.around.servers.aclose())
+        await asyncio.to_thread(self.log.close)
+
+
+def _output_check(schema: dict[str, Any]) -> "OutputCheck":
+    from seek_rpc.agent.output import OutputCheck  # jsonschema is slow to import.
+
+    return OutputCheck(schema)

@@ -1,0 +1,48 @@
+"""Plain words for results, shared by the slash commands and the command line."""
+
+from collections.abc import Iterable
+
+from seek_rpc.core.changes import Checkpoint, FileDiff, Reversal
+from seek_rpc.core.text import counted
+from seek_rpc.core.usage import Usage
+
+VERBS = {"add": "created", "update": "changed", "delete": "removed"}
+MOST_LINES = 50
+
+
+def describe_reversal(heading: str, reversal: Reversal) -> str:
+    parts = [counted(len(reversal.files), "file")] if reversal.files or not reversal.conversation else []
+    parts += ["the conversation"] if reversal.conversation else []
+    lines = [f"  {VERBS[file.kind]}  {file.path}" for file in reversal.files[:MOST_LINES]]
+    if len(reversal.files) > MOST_LINES:
+        lines.append(f"  and {len(reversal.files) - MOST_LINES:,} more")
+    lines += [f"  left     {each.path}: {each.reason}" for each in (reversal.left or ())[:MOST_LINES]]
+    return "\n".join([f"{heading}: {' and '.join(parts)}", *lines])
+
+
+def describe_checkpoint(checkpoint: Checkpoint) -> str:
+    skipped = ", ".join(f"{each.path} ({each.reason})" for each in checkpoint.skipped[:5])
+    more = f" and {len(checkpoint.skipped) - 5} more" if len(checkpoint.skipped) > 5 else ""
+    gaps = "" if checkpoint.coverage == "full" else f"\n     not covered: {skipped or 'anything'}{more}"
+    return f"{checkpoint.turn:>3}  {checkpoint.label}{gaps}"
+
+
+def patch_of(files: Iterable[FileDiff]) -> str:
+    return "".join(
+        file.diff
+        or f"{file.path}: {VERBS[file.kind]} ({(file.withheld or 'no text differs').replace('_', ' ')})\n"
+        for file in files
+    )
+
+
+def describe_usage(usage: Usage, context_tokens: int | None = None, context_window: int | None = None) -> str:
+    parts = [
+        f"prompt {usage.prompt_tokens:,}",
+        f"hit {usage.cache_hit_tokens:,}",
+        f"gen {usage.completion_tokens:,}",
+    ]
+    if usage.cost_usd is not None:
+        parts.append(f"${usage.cost_usd:.4f}")
+    if context_tokens is not None and context_window:
+        parts.append(f"context {context_tokens / context_window:.0%}")
+    return " · ".join(parts)
