@@ -1,0 +1,864 @@
+// Generated from the method table by `make generate`. Do not edit.
+
+/** Only `agent/prompt` produces these. Here a "turn" is one call to the model, counted from 0. */
+export interface AgentEvent {
+  type: "turn_start" | "text_delta" | "reasoning_delta" | "tool_start" | "tool_end" | "turn_end";
+  index?: number;
+  delta?: string;
+  id?: string;
+  name?: string;
+  /** A JSON string. */
+  args?: string;
+  result?: string;
+  bytes?: number;
+  error?: string;
+  prompt_tokens?: number;
+  completion_tokens?: number;
+  cache_hit_tokens?: number;
+  tool_calls?: number;
+  finish_reason?: string;
+}
+
+/** Text from the model. An attempt that failed midway completes with no text: hide it. */
+export interface AgentMessage {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "agent_message";
+  text: string;
+}
+
+/** An edit or an undo in a buffer with unsaved text, as in LSP. */
+export interface ApplyEditParams {
+  label: string;
+  edit: Record<string, unknown>;
+}
+
+export interface ApplyEditResult {
+  applied: boolean;
+}
+
+export interface Approval {
+  decision: "allow" | "allow_always" | "deny";
+  /** Passed on to the model. */
+  reason?: string;
+}
+
+export interface ApprovalRequest {
+  session_id: string;
+  turn: number;
+  item_id: string;
+  tool: string;
+  summary: string;
+  command?: string;
+  diff?: string;
+  /** What `allow_always` would allow from now on. */
+  always?: string[];
+}
+
+/** Closes the prompt of an `approval/request`, also one that was never answered. */
+export interface ApprovalResolved {
+  session_id: string;
+  turn: number;
+  item_id: string;
+  /** The host's decision, or `cancelled`. */
+  decision: string;
+}
+
+export interface AuthParams {
+  provider: string;
+  api_key: string;
+}
+
+/** What one tool call did to the files. */
+export interface Change {
+  id: string;
+  turn: number;
+  /** `edit`, `shell`, `mcp`, `job` or `adopt`. */
+  source: string;
+  files: ChangedFile[];
+  undone: "none" | "partial" | "all";
+  /** True if someone else may have made it. */
+  uncertain?: boolean;
+  item_id?: string;
+}
+
+export interface ChangeListParams {
+  session_id: string;
+  turn?: number;
+}
+
+export interface ChangeListResult {
+  changes: Change[];
+}
+
+export interface ChangedFile {
+  path: string;
+  kind: "add" | "update" | "delete";
+}
+
+/** The workspace as it was before a turn's first change. */
+export interface Checkpoint {
+  turn: number;
+  label: string;
+  created_at: string;
+  coverage: "full" | "partial" | "none";
+  skipped: Skipped[];
+  /** The commit of the tracked files, in a repository. */
+  ref?: string;
+}
+
+export interface CheckpointCreated {
+  session_id: string;
+  checkpoint: Checkpoint;
+}
+
+export interface CheckpointListResult {
+  checkpoints: Checkpoint[];
+}
+
+export interface CommandExecution {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "command_execution";
+  command: string;
+  aggregated_output: string;
+  exit_code?: number;
+  /** The background job that it left running. */
+  job_id?: string;
+  status: "in_progress" | "completed" | "failed" | "declined";
+}
+
+export interface CommandListParams {
+  /** Adds the skills of that session's workspace. */
+  session_id?: string;
+}
+
+export interface CommandListResult {
+  commands: SlashCommand[];
+}
+
+export interface CommandParams {
+  session_id: string;
+  /** As typed, such as `/undo 2`. */
+  line: string;
+}
+
+export interface CommandResult {
+  text: string;
+  format: "text" | "diff";
+  /** The session, if it changed; another one after `/branch`. */
+  session?: Session;
+  /** The turn that it started. */
+  turn?: number;
+  /** What the matching method would return, such as `candidates` after `/distill`. */
+  data?: unknown;
+}
+
+export interface CompactParams {
+  session_id: string;
+  /** What the summary should dwell on. */
+  focus?: string;
+  /** Used as it is, with no call to the model. */
+  summary?: string;
+  /** Only returns the summary, which you can then edit and supply. */
+  dry_run?: boolean;
+}
+
+export interface CompactResult {
+  summary: string;
+  tokens_before: number;
+  tokens_after: number;
+}
+
+export interface Compaction {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "compaction";
+  summary?: string;
+  tokens_before?: number;
+  tokens_after?: number;
+  error?: string;
+  status: "in_progress" | "completed" | "failed" | "declined";
+}
+
+export interface CompleteParams {
+  session_id: string;
+  query?: string;
+  limit?: number;
+}
+
+export interface CompleteResult {
+  paths: string[];
+}
+
+export interface ConfigureParams {
+  session_id: string;
+  title?: string;
+  model?: string;
+  mode?: "plan" | "ask" | "edit" | "yolo";
+  effort?: "off" | "low" | "high" | "max";
+  /** An empty one clears it. */
+  goal?: string;
+}
+
+/** Comes before and after each edit. The errors that are new go back to the model. */
+export interface DiagnosticsParams {
+  uris: string[];
+}
+
+export interface DidChangeParams {
+  textDocument: Record<string, unknown>;
+  contentChanges: Record<string, unknown>[];
+  /** Whether the buffer has unsaved text. Without it, the disk is compared. */
+  modified?: boolean;
+}
+
+export interface DidOpenParams {
+  textDocument: Record<string, unknown>;
+  /** Whether the buffer has unsaved text. Without it, the disk is compared. */
+  modified?: boolean;
+}
+
+export interface DidSaveParams {
+  textDocument: Record<string, unknown>;
+  text?: string;
+}
+
+export interface DiffParams {
+  session_id: string;
+  turn?: number;
+  change?: string;
+  path?: string;
+}
+
+export interface DiffResult {
+  files: FileDiff[];
+}
+
+export interface DistillResult {
+  candidates: MemoryEntry[];
+}
+
+export interface DocumentParams {
+  textDocument: Record<string, unknown>;
+}
+
+export type Empty = Record<string, never>;
+
+export interface ExportParams {
+  session_id: string;
+  format?: "markdown" | "html";
+}
+
+export interface ExportResult {
+  text: string;
+}
+
+export interface FileChange {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "file_change";
+  changes: FilePatch[];
+  error?: string;
+  status: "in_progress" | "completed" | "failed" | "declined";
+}
+
+export interface FileDiagnostics {
+  uri: string;
+  /** LSP's. */
+  diagnostics: Record<string, unknown>[];
+}
+
+export interface FileDiff {
+  path: string;
+  kind: "add" | "update" | "delete";
+  before?: string;
+  after?: string;
+  /** The unified diff. */
+  diff: string;
+  hunks: Hunk[];
+  /** Why there is no text. */
+  withheld?: "binary" | "secret" | "too_large" | "lost";
+  /** True if someone else may have made it. */
+  uncertain?: boolean;
+}
+
+export interface FilePart {
+  type: "file";
+  path: string;
+  range?: LineRange;
+}
+
+export interface FilePatch {
+  path: string;
+  kind: "add" | "update" | "delete";
+  /** A unified diff; empty for a secret file. */
+  diff: string;
+}
+
+/** After an edit, a command, an undo, a redo or a restore. */
+export interface FilesChanged {
+  session_id: string;
+  paths: string[];
+}
+
+export interface Finding {
+  file: string;
+  severity: "blocker" | "high" | "medium" | "low" | "nit";
+  category: string;
+  title: string;
+  detail: string;
+  line?: number;
+  suggestion?: string;
+}
+
+export interface ForkParams {
+  session_id: string;
+  /** The last turn to copy; all finished ones by default. */
+  through_turn?: number;
+  new_id?: string;
+  /** Added to what the model is told of the fork. */
+  notice?: string;
+}
+
+export interface Hunk {
+  /** Names it to `change/undo`. */
+  id: string;
+  old_start: number;
+  old_lines: number;
+  new_start: number;
+  new_lines: number;
+  /** Its lines, each behind `-` or `+`. */
+  diff: string;
+  undone: boolean;
+}
+
+export interface ImagePart {
+  type: "image";
+  path?: string;
+  /** Base64, or a `data:` URL. */
+  data?: string;
+}
+
+export interface InfoResult {
+  version: string;
+  model: string;
+  yolo: boolean;
+  session_id?: string;
+}
+
+export interface InitializeParams {
+  /** LSP's. Read: `workspace.applyEdit`, `workspace.workspaceEdit.documentChanges`, and under `experimental.seek`: `save`, `diagnostics`, and `well_formed` (never send a lone surrogate). */
+  capabilities?: Record<string, unknown>;
+}
+
+export interface InitializeResult {
+  /** `experimental.seek.protocol` is the protocol's version. */
+  capabilities: Record<string, unknown>;
+  serverInfo: Record<string, unknown>;
+}
+
+export type Item = UserMessage | AgentMessage | Reasoning | CommandExecution | FileChange | ToolCall | TodoList | Subagent | Compaction | Review | Notice;
+
+/** The item is whole, so a simple host may ignore deltas. */
+export interface ItemCompleted {
+  session_id: string;
+  turn: number;
+  item: Item;
+}
+
+/** Only the new text of a message, of reasoning or of a command's output. */
+export interface ItemDelta {
+  session_id: string;
+  turn: number;
+  item_id: string;
+  item_type: string;
+  delta: string;
+}
+
+export interface ItemStarted {
+  session_id: string;
+  turn: number;
+  item: Item;
+}
+
+export interface ItemsParams {
+  session_id: string;
+  cursor?: string;
+  limit?: number;
+}
+
+export interface ItemsResult {
+  items: Item[];
+  next_cursor?: string;
+}
+
+/** A command that runs in the background. */
+export interface Job {
+  id: string;
+  command: string;
+  status: "running" | "exited" | "stopped";
+  exit_code?: number;
+  session_id?: string;
+}
+
+export interface JobListParams {
+  /** All open sessions by default. */
+  session_id?: string;
+}
+
+export interface JobListResult {
+  jobs: Job[];
+}
+
+export interface JobParams {
+  job_id: string;
+}
+
+/** Lines count from 1, and `end` is included. */
+export interface LineRange {
+  start: number;
+  end: number;
+}
+
+export interface ListParams {
+  /** Only this folder's sessions. */
+  cwd?: string;
+  /** Each word must occur in the title or the messages, in any case. */
+  query?: string;
+  cursor?: string;
+  /** All by default. */
+  limit?: number;
+}
+
+export interface ListResult {
+  sessions: Session[];
+  next_cursor?: string;
+}
+
+export interface MemoryDeleteParams {
+  /** The server's own folder by default. */
+  cwd?: string;
+  name: string;
+}
+
+/** A decision worth remembering about a project. */
+export interface MemoryEntry {
+  name: string;
+  tagline: string;
+  content: string;
+  tags?: string[];
+  pinned?: boolean;
+}
+
+export interface MemoryResult {
+  entries: MemoryEntry[];
+}
+
+export interface MemorySaveParams {
+  /** The server's own folder by default. */
+  cwd?: string;
+  entry: MemoryEntry;
+}
+
+export interface ModelInfo {
+  id: string;
+  provider: string;
+  context_window: number;
+  /** The part of the window that a request keeps free for the reply. */
+  reserved_output: number;
+  images: boolean;
+  /** Whether a turn can start: a key is known, or the endpoint needs none. */
+  has_key: boolean;
+  prices?: Prices;
+  window_set_by_user: boolean;
+}
+
+export interface ModelListResult {
+  models: ModelInfo[];
+  default: string;
+}
+
+export interface NewParams {
+  /** The server's own folder by default. */
+  cwd?: string;
+  /** More folders that count as the workspace. */
+  extra_dirs?: string[];
+  model?: string;
+  mode?: "plan" | "ask" | "edit" | "yolo";
+  effort?: "off" | "low" | "high" | "max";
+  /** False keeps the session and its undo for this process alone. */
+  save?: boolean;
+}
+
+export interface Notice {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "notice";
+  text: string;
+  level: "info" | "warning" | "error";
+}
+
+/** US dollars for a million tokens. */
+export interface Prices {
+  cache_hit: number;
+  cache_miss: number;
+  output: number;
+}
+
+export interface ProjectParams {
+  /** The server's own folder by default. */
+  cwd?: string;
+}
+
+export interface PromptParams {
+  text: string;
+}
+
+export interface PromptResult {
+  session_id?: string;
+  /** `completed`, or the limit that was reached. */
+  status: "completed" | "cancelled" | "failed" | "max_steps" | "max_cost" | "looping" | "context_full" | "interrupted";
+  /** This prompt's calls to the model. */
+  turns: number;
+  tool_calls: number;
+  /** The tokens are the session's totals. */
+  prompt_tokens: number;
+  completion_tokens: number;
+  cache_hit_tokens: number;
+}
+
+export interface PruneParams {
+  /** By default, all sessions of the server's own folder. */
+  session_id?: string;
+  /** A date or a time, in ISO 8601. */
+  before?: string;
+  /** How many of each session's newest checkpoints stay. */
+  keep?: number;
+  dry_run?: boolean;
+}
+
+export interface Pruned {
+  checkpoints: number;
+  changes: number;
+  bytes_freed: number;
+}
+
+export interface Reasoning {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "reasoning";
+  text: string;
+}
+
+export interface RedoParams {
+  session_id: string;
+  count?: number;
+  /** In this file alone. */
+  path?: string;
+  dry_run?: boolean;
+  /** Overwrite in a conflict. The bytes are kept, so this too can be taken back. */
+  force?: boolean;
+}
+
+export interface RestoreParams {
+  session_id: string;
+  turn: number;
+  scope?: "files" | "conversation" | "both";
+  /** Put back every covered file, whoever changed it. */
+  everything?: boolean;
+  dry_run?: boolean;
+  force?: boolean;
+}
+
+export interface ResumeParams {
+  session_id: string;
+  /** Where the session's folder now lives, if it has moved. */
+  cwd?: string;
+  limit?: number;
+}
+
+export interface ResumeResult {
+  session: Session;
+  /** The newest page, oldest item first. */
+  items: Item[];
+  /** For `session/items`, if there are older ones. */
+  next_cursor?: string;
+  context_tokens: number;
+  context_window?: number;
+  /** If the session was open already, and a turn runs. */
+  running_turn?: number;
+}
+
+/** What an undo, a redo or a restore did, or in a dry run would do. */
+export interface Reversal {
+  files: ChangedFile[];
+  /** What it did not take back, and why. */
+  left?: Skipped[];
+  /** True if the conversation moved too: fetch its items again. */
+  conversation?: boolean;
+}
+
+/** The validated findings of a review, for an editor to show at their lines. */
+export interface Review {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "review";
+  summary: string;
+  findings: Finding[];
+}
+
+/** Follows an applied edit, so that commands see it. */
+export interface SaveParams {
+  uri: string;
+}
+
+export interface Session {
+  id: string;
+  title: string;
+  cwd: string;
+  model: string;
+  mode: "plan" | "ask" | "edit" | "yolo";
+  effort: "off" | "low" | "high" | "max";
+  /** RFC 3339, in UTC. */
+  created_at: string;
+  updated_at: string;
+  turns: number;
+  tool_calls: number;
+  usage: Usage;
+  parent_id?: string;
+  goal?: string;
+  /** Why the log, or part of it, can't be read. */
+  damage?: string;
+}
+
+export interface SessionParams {
+  session_id: string;
+}
+
+export interface SessionResult {
+  session: Session;
+}
+
+/** Its title, model, mode, effort or goal changed. */
+export interface SessionUpdated {
+  session_id: string;
+  session: Session;
+}
+
+export interface Skipped {
+  path: string;
+  reason: string;
+}
+
+export interface SlashCommand {
+  /** Without the slash. */
+  name: string;
+  description: string;
+  /** What may follow it. */
+  hint?: string;
+}
+
+export interface StartParams {
+  session_id: string;
+  input: string | (TextPart | FilePart | ImagePart)[];
+  /** A JSON Schema that the answer must fit. */
+  output_schema?: Record<string, unknown>;
+  /** The most calls to the model. */
+  max_steps?: number;
+  /** Checked before each call to the model. */
+  max_cost_usd?: number;
+}
+
+export interface StartResult {
+  turn: number;
+}
+
+export interface SteerParams {
+  session_id: string;
+  input: string | (TextPart | FilePart | ImagePart)[];
+}
+
+export interface Subagent {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "subagent";
+  task: string;
+  /** Opens its transcript with `session/items`. */
+  session_id?: string;
+  result?: string;
+  usage?: Usage;
+  status: "in_progress" | "completed" | "failed" | "declined";
+}
+
+export interface TextPart {
+  type: "text";
+  text: string;
+}
+
+export interface Todo {
+  text: string;
+  status: "pending" | "in_progress" | "completed";
+}
+
+/** The whole list; it replaces the one before. */
+export interface TodoList {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "todo_list";
+  items: Todo[];
+}
+
+export interface ToolCall {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "tool_call";
+  tool: string;
+  arguments: Record<string, unknown>;
+  result?: string;
+  status: "in_progress" | "completed" | "failed" | "declined";
+}
+
+/** Exactly one for each turn. */
+export interface TurnCompleted {
+  session_id: string;
+  turn: number;
+  status: "completed" | "cancelled" | "failed" | "max_steps" | "max_cost" | "looping" | "context_full" | "interrupted";
+  /** The final answer. */
+  text: string;
+  /** This turn's own. */
+  usage: Usage;
+  /** How many times the model was called. */
+  steps: number;
+  /** The value that `output_schema` asked for. */
+  output?: unknown;
+  /** Why it did not complete, and what to do. */
+  error?: string;
+  /** Steering that never reached the model. */
+  unsent?: string[];
+}
+
+export interface TurnStarted {
+  session_id: string;
+  turn: number;
+}
+
+export interface UndoParams {
+  session_id: string;
+  count?: number;
+  /** In this file alone. */
+  path?: string;
+  dry_run?: boolean;
+  /** Overwrite in a conflict. The bytes are kept, so this too can be taken back. */
+  force?: boolean;
+  turn?: number;
+  change?: string;
+  /** An id from `change/diff`, asked with the same `turn` or `change`. */
+  hunk?: string;
+}
+
+export interface Usage {
+  /** Includes the cache hits. */
+  prompt_tokens: number;
+  cache_hit_tokens: number;
+  /** Includes the reasoning. */
+  completion_tokens: number;
+  reasoning_tokens: number;
+  /** An estimate; absent when the model has no price. */
+  cost_usd?: number;
+}
+
+export interface UsageUpdated {
+  session_id: string;
+  /** The session's total. */
+  usage: Usage;
+  context_tokens: number;
+  context_window: number;
+}
+
+export interface UserMessage {
+  id: string;
+  /** The turn that the item belongs to or follows. */
+  turn: number;
+  type: "user_message";
+  text: string;
+  /** The names of attached files and images. */
+  attachments?: string[];
+  /** True if it came while the turn ran. */
+  steering?: boolean;
+}
+
+export interface Methods {
+  "initialize": { params: InitializeParams; result: InitializeResult };
+  "initialized": { params: Empty; result: null };
+  "shutdown": { params: Empty; result: null };
+  "exit": { params: Empty; result: null };
+  "session/new": { params: NewParams; result: SessionResult };
+  "session/resume": { params: ResumeParams; result: ResumeResult };
+  "session/items": { params: ItemsParams; result: ItemsResult };
+  "session/list": { params: ListParams; result: ListResult };
+  "session/fork": { params: ForkParams; result: SessionResult };
+  "session/compact": { params: CompactParams; result: CompactResult };
+  "session/distill": { params: SessionParams; result: DistillResult };
+  "session/configure": { params: ConfigureParams; result: SessionResult };
+  "session/export": { params: ExportParams; result: ExportResult };
+  "session/close": { params: SessionParams; result: Empty };
+  "session/delete": { params: SessionParams; result: Empty };
+  "turn/start": { params: StartParams; result: StartResult };
+  "turn/steer": { params: SteerParams; result: Empty };
+  "turn/cancel": { params: SessionParams; result: Empty };
+  "command/list": { params: CommandListParams; result: CommandListResult };
+  "command/run": { params: CommandParams; result: CommandResult };
+  "job/list": { params: JobListParams; result: JobListResult };
+  "job/stop": { params: JobParams; result: Empty };
+  "change/list": { params: ChangeListParams; result: ChangeListResult };
+  "change/diff": { params: DiffParams; result: DiffResult };
+  "change/undo": { params: UndoParams; result: Reversal };
+  "change/redo": { params: RedoParams; result: Reversal };
+  "checkpoint/list": { params: SessionParams; result: CheckpointListResult };
+  "checkpoint/restore": { params: RestoreParams; result: Reversal };
+  "checkpoint/prune": { params: PruneParams; result: Pruned };
+  "memory/list": { params: ProjectParams; result: MemoryResult };
+  "memory/save": { params: MemorySaveParams; result: MemoryResult };
+  "memory/delete": { params: MemoryDeleteParams; result: MemoryResult };
+  "file/complete": { params: CompleteParams; result: CompleteResult };
+  "model/list": { params: Empty; result: ModelListResult };
+  "auth/set": { params: AuthParams; result: Empty };
+  "textDocument/didOpen": { params: DidOpenParams; result: null };
+  "textDocument/didChange": { params: DidChangeParams; result: null };
+  "textDocument/didSave": { params: DidSaveParams; result: null };
+  "textDocument/didClose": { params: DocumentParams; result: null };
+  "agent/prompt": { params: PromptParams; result: PromptResult };
+  "agent/info": { params: Empty; result: InfoResult };
+}
+
+export interface HostRequests {
+  "approval/request": { params: ApprovalRequest; result: Approval };
+  "workspace/applyEdit": { params: ApplyEditParams; result: ApplyEditResult };
+  "editor/save": { params: SaveParams; result: Empty };
+  "editor/diagnostics": { params: DiagnosticsParams; result: FileDiagnostics[] };
+}
+
+export interface Notifications {
+  "turn/started": TurnStarted;
+  "item/started": ItemStarted;
+  "item/delta": ItemDelta;
+  "item/completed": ItemCompleted;
+  "usage/updated": UsageUpdated;
+  "checkpoint/created": CheckpointCreated;
+  "files/changed": FilesChanged;
+  "approval/resolved": ApprovalResolved;
+  "session/updated": SessionUpdated;
+  "turn/completed": TurnCompleted;
+  "agent/event": AgentEvent;
+}

@@ -1,0 +1,5 @@
+import sys
+
+from seek_rpc.cli.main import main
+
+sys.exit(main())

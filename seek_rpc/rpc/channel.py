@@ -1,0 +1,87 @@
+"""Moves messages between the event loop and two blocking streams, with a thread for each."""
+
+import asyncio
+import io
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+from seek_rpc.rpc.framing import PIECE, Framing
+
+BACKLOG = 8 * 2**20  # Bytes that the host may leave unread before turns and requests wait for it.
+UNHANDLED = 64  # Messages read ahead of the event loop.
+PATIENCE_SECONDS = 2
+
+
+class Channel:
+    def __init__(self, reader: BinaryIO, writer: io.RawIOBase) -> None:
+        self._framing, self._writer = Framing(reader), writer
+        self._loop = asyncio.get_running_loop()
+        self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._gathered: list[bytes] = []
+        self._queued = self._written = 0  # Each is changed by one thread alone.
+        self._read_ahead = threading.Semaphore(UNHANDLED)
+        self.input_ended = asyncio.Event()
+        self.output_closed = asyncio.Event()
+
+    def start(self, receive: Callable[[Any], None]) -> None:
+        threading.Thread(target=self._read, args=[receive], daemon=True).start()
+        threading.Thread(target=self._write, daemon=True).start()
+
+    def send(self, body: bytes) -> None:
+        """Never blocks. What is sent in one round of the event loop takes one write."""
+        if not self._gathered:
+            self._loop.call_soon(self._hand_over)
+        self._gathered.append(self._framing.frame(body))
+
+    def _hand_over(self) -> None:
+        data, self._gathered = b"".join(self._gathered), []
+        self._queued += len(data)
+        self._outgoing.put(data)
+
+    @property
+    def _behind(self) -> bool:
+        return self._queued - self._written > BACKLOG and not self.output_closed.is_set()
+
+    async def drain(self) -> None:
+        while self._behind:  # noqa: ASYNC110 - Rare, and a signal would cost every write a wake-up.
+            await asyncio.sleep(0.02)
+
+    async def flush(self) -> None:
+        """Waits until all is written, for as long as the host goes on reading."""
+        await asyncio.sleep(0)
+        seen, deadline = -1, 0.0
+        while self._written < self._queued and not self.output_closed.is_set():
+            if self._written > seen:
+                seen, deadline = self._written, self._loop.time() + PATIENCE_SECONDS
+            elif self._loop.time() > deadline:
+                return
+            await asyncio.sleep(0.001)
+
+    def _read(self, receive: Callable[[Any], None]) -> None:
+        def deliver(message: Any) -> None:
+            self._read_ahead.release()
+            receive(message)
+
+        with suppress(OSError, RuntimeError):  # RuntimeError: the loop has closed.
+            for message in self._framing.messages():
+                self._read_ahead.acquire()
+                while self._behind:
+                    time.sleep(0.02)
+                self._loop.call_soon_threadsafe(deliver, message)
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self.input_ended.set)
+
+    def _write(self) -> None:
+        with suppress(OSError):
+            while True:
+                rest = memoryview(self._outgoing.get())
+                while rest:
+                    written = self._writer.write(rest[:PIECE]) or 0
+                    rest = rest[written:]
+                    self._written += written
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self.output_closed.set)

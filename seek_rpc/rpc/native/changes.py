@@ -1,0 +1,124 @@
+"""The methods that show changes and take them back."""
+
+import asyncio
+from typing import Annotated
+
+from attrs import frozen
+
+from seek_rpc.core.changes import Change, Checkpoint, FileDiff, Pruned, RestoreScope, Reversal
+from seek_rpc.core.schema import AtLeast, Count
+from seek_rpc.rpc.native.peer import NativePeer
+from seek_rpc.rpc.native.sessions import SessionParams
+from seek_rpc.rpc.table import Section
+
+section = Section("Changes and checkpoints")
+
+
+@frozen
+class ChangeListParams(SessionParams):
+    turn: Count | None = None
+
+
+@frozen
+class ChangeListResult:
+    changes: list[Change]
+
+
+@section.method("change/list")
+async def list_changes(peer: NativePeer, params: ChangeListParams) -> ChangeListResult:
+    """Oldest first."""
+    return ChangeListResult(await (await peer.service.changes(params.session_id)).made(params.turn))
+
+
+@frozen
+class DiffParams(ChangeListParams):
+    change: str | None = None
+    path: str | None = None
+
+
+@frozen
+class DiffResult:
+    files: list[FileDiff]
+
+
+@section.method("change/diff")
+async def diff(peer: NativePeer, params: DiffParams) -> DiffResult:
+    """The agent's work in the session, a turn or one change."""
+    changes = await peer.service.changes(params.session_id)
+    return DiffResult(await changes.diff(params.turn, params.change, params.path))
+
+
+@frozen
+class RedoParams(SessionParams):
+    count: Count = 1
+    path: Annotated[str | None, "In this file alone."] = None
+    dry_run: bool = False
+    force: Annotated[bool, "Overwrite in a conflict. The bytes are kept, so this too can be taken back."] = (
+        False
+    )
+
+
+@frozen
+class UndoParams(RedoParams):
+    turn: Count | None = None
+    change: str | None = None
+    hunk: Annotated[str | None, "An id from `change/diff`, asked with the same `turn` or `change`."] = None
+
+
+@section.method("change/undo")
+async def undo(peer: NativePeer, params: UndoParams) -> Reversal:
+    """By default, the newest change that is not wholly undone. A `conflict` writes nothing."""
+    return await (await peer.service.changes(params.session_id)).undo(
+        params.count, params.turn, params.change, params.path, params.hunk, params.dry_run, params.force
+    )
+
+
+@section.method("change/redo")
+async def redo(peer: NativePeer, params: RedoParams) -> Reversal:
+    """Reverses the latest undo or restore."""
+    changes = await peer.service.changes(params.session_id)
+    return await changes.redo(params.count, params.path, params.dry_run, params.force)
+
+
+@frozen
+class CheckpointListResult:
+    checkpoints: list[Checkpoint]
+
+
+@section.method("checkpoint/list")
+async def list_checkpoints(peer: NativePeer, params: SessionParams) -> CheckpointListResult:
+    """One for each turn that changed anything, oldest first."""
+    return CheckpointListResult(await (await peer.service.changes(params.session_id)).checkpoints())
+
+
+@frozen
+class RestoreParams(SessionParams):
+    turn: Count
+    scope: RestoreScope = "files"
+    everything: Annotated[bool, "Put back every covered file, whoever changed it."] = False
+    dry_run: bool = False
+    force: bool = False
+
+
+@section.method("checkpoint/restore")
+async def restore(peer: NativePeer, params: RestoreParams) -> Reversal:
+    """Goes back to just before that turn's prompt."""
+    changes = await peer.service.changes(params.session_id)
+    return await changes.restore(params.turn, params.scope, params.everything, params.dry_run, params.force)
+
+
+@frozen
+class PruneParams:
+    session_id: Annotated[str | None, "By default, all sessions of the server's own folder."] = None
+    before: Annotated[str | None, "A date or a time, in ISO 8601."] = None
+    keep: Annotated[int | None, AtLeast(0), "How many of each session's newest checkpoints stay."] = None
+    dry_run: bool = False
+
+
+@section.method("checkpoint/prune")
+async def prune(peer: NativePeer, params: PruneParams) -> Pruned:
+    """Frees old checkpoints and their changes, which then can't be undone."""
+    library = peer.service.library
+    return await asyncio.to_thread(
+        library.prune, params.session_id, params.before, params.keep, params.dry_run
+    )

@@ -1,0 +1,74 @@
+"""LSP's notifications about buffers. Their shapes are lsprotocol's, with one field added."""
+
+from functools import cache
+from typing import Annotated, Any
+
+from attrs import frozen
+from cattrs import Converter
+from lsprotocol import converters, types
+
+from seek_rpc.rpc.native.peer import NativePeer
+from seek_rpc.rpc.table import Section
+
+Modified = Annotated[bool | None, "Whether the buffer has unsaved text. Without it, the disk is compared."]
+
+section = Section("Buffers")
+
+
+@cache
+def _converter() -> Converter:
+    return converters.get_converter()
+
+
+@frozen
+class DocumentParams:
+    textDocument: dict[str, Any]  # noqa: N815
+
+
+@frozen
+class DidOpenParams(DocumentParams):
+    modified: Modified = None
+
+
+@section.method("textDocument/didOpen")
+async def did_open(peer: NativePeer, params: DidOpenParams) -> None:
+    """From now on, reads see this buffer's unsaved text, and edits to it go through the editor."""
+    document = params.textDocument
+    peer.buffers.opened(document["uri"], document["text"], document.get("version"), params.modified)
+
+
+@frozen
+class DidChangeParams(DocumentParams):
+    contentChanges: list[dict[str, Any]]  # noqa: N815
+    modified: Modified = None
+
+
+@section.method("textDocument/didChange")
+async def did_change(peer: NativePeer, params: DidChangeParams) -> None:
+    """Whole or incremental, with positions in UTF-16."""
+    changes: list[types.TextDocumentContentChangeEvent] = [
+        _converter().structure(change, types.TextDocumentContentChangePartial)
+        if change.get("range")
+        else types.TextDocumentContentChangeWholeDocument(change["text"])
+        for change in params.contentChanges
+    ]
+    peer.buffers.changed(
+        params.textDocument["uri"], changes, params.textDocument.get("version"), params.modified
+    )
+
+
+@frozen
+class DidSaveParams(DocumentParams):
+    text: str | None = None
+
+
+@section.method("textDocument/didSave")
+async def did_save(peer: NativePeer, params: DidSaveParams) -> None:
+    """What the user saves while a command runs stays the user's."""
+    peer.buffers.saved(params.textDocument["uri"], params.text)
+
+
+@section.method("textDocument/didClose")
+async def did_close(peer: NativePeer, params: DocumentParams) -> None:
+    """The disk counts again."""
+    peer.buffers.closed(params.textDocument["uri"])

@@ -1,0 +1,168 @@
+"""The one-call form: a prompt a request, on the process's own session, with no handshake."""
+
+import os
+from typing import Annotated, Any, Literal
+
+from attrs import frozen
+from pygls.exceptions import JsonRpcInternalError
+
+from seek_rpc import __version__
+from seek_rpc.app.batching import DeltaBatcher
+from seek_rpc.app.session import OpenSession, TurnRequest
+from seek_rpc.core import events
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.host import Host
+from seek_rpc.core.session import TurnStatus
+from seek_rpc.rpc.connection import Connection
+from seek_rpc.rpc.native.peer import NativePeer
+from seek_rpc.rpc.table import Empty, Section
+
+DELTA_TYPES: dict[str, Any] = {"agent_message": "text_delta", "reasoning": "reasoning_delta"}
+
+section = Section("The one-call form")
+
+
+@frozen
+class AgentEvent:
+    """Only `agent/prompt` produces these. Here a "turn" is one call to the model, counted from 0."""
+
+    type: Literal["turn_start", "text_delta", "reasoning_delta", "tool_start", "tool_end", "turn_end"]
+    index: int | None = None
+    delta: str | None = None
+    id: str | None = None
+    name: str | None = None
+    args: Annotated[str | None, "A JSON string."] = None
+    result: str | None = None
+    bytes: int | None = None
+    error: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cache_hit_tokens: int | None = None
+    tool_calls: int | None = None
+    finish_reason: str | None = None
+
+
+class PromptHost(Host):
+    """Denies whatever needs approval, as `Host` does."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.tool_calls = 0
+        self._connection = connection
+        self._batcher = DeltaBatcher(self._translate)
+        self._sent: dict[str, list[str]] = {}  # This step's deltas, by type.
+        self._repeating: dict[str, str] = {}
+
+    def publish(self, event: events.Event) -> None:
+        self._batcher.publish(event)
+
+    async def drain(self) -> None:
+        await self._connection.channel.drain()
+
+    def _translate(self, event: events.Event) -> None:
+        match event:
+            case events.StepStarted(index=index):
+                self._sent, self._repeating = {}, {}
+                self._send(AgentEvent("turn_start", index=index))
+            case events.StepRetrying():
+                self._repeating = {kind: "".join(deltas) for kind, deltas in self._sent.items()}
+            case events.ItemDelta(item_type=kind, delta=delta) if kind in DELTA_TYPES:
+                if delta := self._unsent(kind, delta):
+                    self._sent.setdefault(kind, []).append(delta)
+                    self._send(AgentEvent(DELTA_TYPES[kind], delta=delta))
+            case events.CallStarted(call=call):
+                self.tool_calls += 1
+                self._send(AgentEvent("tool_start", id=call.id, name=call.name, args=call.arguments))
+            case events.CallEnded(call=call, result=result, failed=True):
+                self._send(AgentEvent("tool_end", id=call.id, name=call.name, error=result))
+            case events.CallEnded(call=call, result=result):
+                size = len(result.encode(errors="replace"))
+                self._send(AgentEvent("tool_end", id=call.id, name=call.name, result=result, bytes=size))
+            case events.StepEnded(index=index, reply=reply):
+                ended = AgentEvent(
+                    "turn_end",
+                    index=index,
+                    prompt_tokens=reply.usage.prompt_tokens,
+                    completion_tokens=reply.usage.completion_tokens,
+                    cache_hit_tokens=reply.usage.cache_hit_tokens,
+                    tool_calls=len(reply.message.calls),
+                    finish_reason=reply.finish_reason,
+                )
+                self._send(ended)
+
+    def _unsent(self, kind: str, delta: str) -> str:
+        """This form can't take text back, so a retry leaves out what it merely repeats."""
+        if not (expected := self._repeating.pop(kind, "")):
+            return delta
+        same = len(os.path.commonprefix([expected, delta]))  # noqa: RUF071 - These are not paths.
+        if same == len(delta):
+            self._repeating[kind] = expected[same:]
+        elif same < len(expected):  # It differs: start again on a new line.
+            sent = "".join(self._sent.pop(kind))
+            return "\n" + sent.removesuffix(expected) + delta
+        return delta[same:]
+
+    def _send(self, event: AgentEvent) -> None:
+        self._connection.notify("agent/event", event)
+
+
+@frozen
+class PromptParams:
+    text: str
+
+
+@frozen
+class PromptResult:
+    session_id: str | None
+    status: Annotated[TurnStatus, "`completed`, or the limit that was reached."]
+    turns: Annotated[int, "This prompt's calls to the model."]
+    tool_calls: int
+    prompt_tokens: Annotated[int, "The tokens are the session's totals."]
+    completion_tokens: int
+    cache_hit_tokens: int
+
+
+@section.method("agent/prompt")
+async def prompt(peer: NativePeer, params: PromptParams) -> PromptResult:
+    """Answered when the turn is done; a failure is -32603. Prompts sent together run in order."""
+    if not params.text.strip():
+        raise SeekError("invalid", "`text` is empty. Say what you want done.")
+    async with peer.prompts_in_order:
+        host = PromptHost(peer.connection)
+        try:
+            session = await peer.own_session()
+            ended = await (await session.start_turn(TurnRequest(params.text), host)).run()
+        except SeekError as error:
+            raise JsonRpcInternalError(error.message, data={"kind": error.kind}) from None
+    if ended.status not in ("completed", "max_steps", "max_cost"):
+        raise JsonRpcInternalError(
+            ended.error or f"The turn was {ended.status}.", data={"status": ended.status}
+        )
+    usage = session.info.usage
+    return PromptResult(
+        _saved_id(session),
+        ended.status,
+        ended.steps,
+        host.tool_calls,
+        usage.prompt_tokens,
+        usage.completion_tokens,
+        usage.cache_hit_tokens,
+    )
+
+
+@frozen
+class InfoResult:
+    version: str
+    model: str
+    yolo: bool
+    session_id: str | None
+
+
+@section.method("agent/info")
+async def info(peer: NativePeer, params: Empty) -> InfoResult:
+    """Describes the process's own session, which `--resume` or `--continue` may have chosen."""
+    session = await peer.own_session()
+    return InfoResult(__version__, session.info.model, session.info.mode == "yolo", _saved_id(session))
+
+
+def _saved_id(session: OpenSession) -> str | None:
+    return session.id if session.log.saved else None

@@ -1,0 +1,78 @@
+"""The service's view of a JSON-RPC host."""
+
+import asyncio
+
+from pygls.exceptions import JsonRpcException
+
+from seek_rpc.app.batching import DeltaBatcher
+from seek_rpc.app.logs import log_to_stderr
+from seek_rpc.app.running import RunningTurn
+from seek_rpc.app.service import Service
+from seek_rpc.app.session import OpenSession
+from seek_rpc.app.settings import SessionChoice, Settings
+from seek_rpc.core import codec, events
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.host import Approval, ApprovalRequest, Host
+from seek_rpc.rpc.connection import Connection
+from seek_rpc.rpc.native.buffers import Buffers
+
+NOTIFICATIONS: dict[type, str] = {
+    events.TurnStarted: "turn/started",
+    events.ItemStarted: "item/started",
+    events.ItemDelta: "item/delta",
+    events.ItemCompleted: "item/completed",
+    events.UsageUpdated: "usage/updated",
+    events.CheckpointCreated: "checkpoint/created",
+    events.FilesChanged: "files/changed",
+    events.ApprovalResolved: "approval/resolved",
+    events.SessionUpdated: "session/updated",
+    events.TurnCompleted: "turn/completed",
+}
+
+
+class NativePeer(Host):
+    def __init__(self, connection: Connection, settings: Settings, choice: SessionChoice) -> None:
+        self.connection = connection
+        self.buffers = Buffers(connection)
+        self.service = Service(settings, self, self.buffers)
+        log_to_stderr(self.service.library.keys)
+        self.prompts_in_order = asyncio.Lock()
+        self._choice = choice
+        self._own: OpenSession | None = None
+        self._choosing = asyncio.Lock()
+        self._batcher = DeltaBatcher(self._notify)
+
+    def publish(self, event: events.Event) -> None:
+        self._batcher.publish(event)
+
+    def _notify(self, event: events.Event) -> None:
+        if method := NOTIFICATIONS.get(type(event)):
+            self.connection.notify(method, event)
+
+    async def drain(self) -> None:
+        await self.connection.channel.drain()
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        try:
+            return codec.parse(await self.connection.ask("approval/request", request), Approval)
+        except (JsonRpcException, SeekError) as error:
+            return Approval("deny", f"the host gave no valid answer ({error.message[:200]})")
+
+    def begin_after_response(self, running: RunningTurn) -> int:
+        self.connection.after_response(running.begin)
+        return running.turn.number
+
+    async def own_session(self) -> OpenSession:
+        """The one that the one-call form acts on."""
+        async with self._choosing:
+            if self._own is None:
+                self._own = await self.service.chosen_session(self._choice)
+            return self._own
+
+    async def wind_down(self) -> None:
+        for session in list(self.service.sessions.values()):
+            if not (session is self._own and self.prompts_in_order.locked()):
+                await session.cancel()
+
+    async def aclose(self) -> None:
+        await self.service.aclose()

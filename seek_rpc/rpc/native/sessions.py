@@ -1,0 +1,226 @@
+"""The methods that open, list and reshape sessions."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from attrs import frozen
+
+from seek_rpc.app.condensing import compact_session, distill_session
+from seek_rpc.core.items import Item
+from seek_rpc.core.model import Effort
+from seek_rpc.core.schema import AtLeast, Count
+from seek_rpc.core.session import MemoryEntry, Mode, Session
+from seek_rpc.rpc.native.peer import NativePeer
+from seek_rpc.rpc.table import Empty, Section
+
+ITEMS_A_PAGE = 1000
+
+section = Section("Sessions")
+
+
+@frozen
+class SessionParams:
+    session_id: str
+
+
+@frozen
+class SessionResult:
+    session: Session
+
+
+@frozen
+class NewParams:
+    cwd: Annotated[str | None, "The server's own folder by default."] = None
+    extra_dirs: Annotated[tuple[str, ...], "More folders that count as the workspace."] = ()
+    model: str | None = None
+    mode: Mode | None = None
+    effort: Effort | None = None
+    save: Annotated[bool | None, "False keeps the session and its undo for this process alone."] = None
+
+
+@section.method("session/new")
+async def new(peer: NativePeer, params: NewParams) -> SessionResult:
+    """What is not given comes from the flags, the environment and the config, in that order."""
+    session = await peer.service.new_session(
+        params.cwd,
+        extra_dirs=params.extra_dirs,
+        model=params.model,
+        mode=params.mode,
+        effort=params.effort,
+        save=params.save,
+    )
+    return SessionResult(session.info)
+
+
+@frozen
+class ResumeParams(SessionParams):
+    cwd: Annotated[str | None, "Where the session's folder now lives, if it has moved."] = None
+    limit: Annotated[int, AtLeast(0)] = ITEMS_A_PAGE
+
+
+@frozen
+class ResumeResult(SessionResult):
+    items: Annotated[list[Item], "The newest page, oldest item first."]
+    next_cursor: Annotated[str | None, "For `session/items`, if there are older ones."]
+    context_tokens: int
+    context_window: int | None
+    running_turn: Annotated[int | None, "If the session was open already, and a turn runs."]
+
+
+@section.method("session/resume")
+async def resume(peer: NativePeer, params: ResumeParams) -> ResumeResult:
+    """Opens a session for writing. A turn found unfinished is closed as `interrupted`."""
+    session = await peer.service.resume(params.session_id, params.cwd)
+    items, cursor = session.log.state.page(limit=params.limit)
+    running = session.running.turn.number if session.running else None
+    return ResumeResult(
+        session.info, items, cursor, session.log.state.context_tokens, session.context_window, running
+    )
+
+
+@frozen
+class ItemsParams(SessionParams):
+    cursor: str | None = None
+    limit: Count = ITEMS_A_PAGE
+
+
+@frozen
+class ItemsResult:
+    items: list[Item]
+    next_cursor: str | None
+
+
+@section.method("session/items")
+async def items(peer: NativePeer, params: ItemsParams) -> ItemsResult:
+    """A page of items before the cursor, oldest first. Takes no lock."""
+    return ItemsResult(*(await peer.service.state(params.session_id)).page(params.cursor, params.limit))
+
+
+@frozen
+class ListParams:
+    cwd: Annotated[str | None, "Only this folder's sessions."] = None
+    query: Annotated[str | None, "Each word must occur in the title or the messages, in any case."] = None
+    cursor: str | None = None
+    limit: Annotated[Count | None, "All by default."] = None
+
+
+@frozen
+class ListResult:
+    sessions: list[Session]
+    next_cursor: str | None
+
+
+@section.method("session/list")
+async def list_sessions(peer: NativePeer, params: ListParams) -> ListResult:
+    """Newest first. A session that can't be read comes last, with `damage`."""
+    library = peer.service.library
+    return ListResult(
+        *await asyncio.to_thread(library.sessions, params.cwd, params.query, params.cursor, params.limit)
+    )
+
+
+@frozen
+class ForkParams(SessionParams):
+    through_turn: Annotated[
+        int | None, AtLeast(0), "The last turn to copy; all finished ones by default."
+    ] = None
+    new_id: str | None = None
+    notice: Annotated[str | None, "Added to what the model is told of the fork."] = None
+
+
+@section.method("session/fork")
+async def fork(peer: NativePeer, params: ForkParams) -> SessionResult:
+    """Copies the conversation, not the files. The fork is open, with no usage and nothing to undo."""
+    forked = await peer.service.fork(params.session_id, params.through_turn, params.new_id, params.notice)
+    return SessionResult(forked.info)
+
+
+@frozen
+class CompactParams(SessionParams):
+    focus: Annotated[str | None, "What the summary should dwell on."] = None
+    summary: Annotated[str | None, "Used as it is, with no call to the model."] = None
+    dry_run: Annotated[bool, "Only returns the summary, which you can then edit and supply."] = False
+
+
+@frozen
+class CompactResult:
+    summary: str
+    tokens_before: int
+    tokens_after: int
+
+
+@section.method("session/compact")
+async def compact(peer: NativePeer, params: CompactParams) -> CompactResult:
+    """Replaces all but at most the last turn by a summary. Waits for a running turn."""
+    session = await peer.service.session(params.session_id)
+    done = await compact_session(session, focus=params.focus, summary=params.summary, dry_run=params.dry_run)
+    return CompactResult(done.summary or "", done.tokens_before or 0, done.tokens_after or 0)
+
+
+@frozen
+class DistillResult:
+    candidates: list[MemoryEntry]
+
+
+@section.method("session/distill")
+async def distill(peer: NativePeer, params: SessionParams) -> DistillResult:
+    """At most three decisions worth remembering. Nothing is saved until `memory/save`."""
+    return DistillResult(await distill_session(await peer.service.session(params.session_id)))
+
+
+@frozen
+class ConfigureParams(SessionParams):
+    title: str | None = None
+    model: str | None = None
+    mode: Mode | None = None
+    effort: Effort | None = None
+    goal: Annotated[str | None, "An empty one clears it."] = None
+
+
+@section.method("session/configure")
+async def configure(peer: NativePeer, params: ConfigureParams) -> SessionResult:
+    """A mode or a goal holds from the next step, and a model or an effort from the next turn."""
+    async with peer.service.borrowed(params.session_id) as session:
+        return SessionResult(
+            session.configure(
+                title=params.title,
+                model=params.model,
+                mode=params.mode,
+                effort=params.effort,
+                goal=params.goal,
+            )
+        )
+
+
+@frozen
+class ExportParams(SessionParams):
+    format: Literal["markdown", "html"] = "markdown"
+
+
+@frozen
+class ExportResult:
+    text: str
+
+
+@section.method("session/export")
+async def export(peer: NativePeer, params: ExportParams) -> ExportResult:
+    """The transcript. The HTML page stands alone, and loads nothing."""
+    from seek_rpc.sessions.export import exported
+
+    state = await peer.service.stored_state(params.session_id)
+    return ExportResult(await asyncio.to_thread(exported, state, params.format))
+
+
+@section.method("session/close")
+async def close(peer: NativePeer, params: SessionParams) -> Empty:
+    """Cancels its turn, stops its jobs and releases its lock."""
+    if not await peer.service.close_session(params.session_id):
+        peer.service.library.store.path(params.session_id)
+    return Empty()
+
+
+@section.method("session/delete")
+async def delete(peer: NativePeer, params: SessionParams) -> Empty:
+    """Removes the session with its checkpoints."""
+    await peer.service.delete_session(params.session_id)
+    return Empty()

@@ -1,0 +1,29 @@
+"""The whole protocol, in one table."""
+
+from seek_rpc.core.host import Approval, ApprovalRequest
+from seek_rpc.rpc.native import (
+    buffers,
+    changes,
+    documents,
+    lifecycle,
+    one_call,
+    project,
+    sessions,
+    trust,
+    turns,
+)
+from seek_rpc.rpc.native.peer import NOTIFICATIONS
+from seek_rpc.rpc.table import Empty, Table
+
+TABLE = Table(
+    sections=tuple(
+        part.section for part in (lifecycle, sessions, turns, changes, project, trust, documents, one_call)
+    ),
+    notifications=NOTIFICATIONS | {one_call.AgentEvent: "agent/event"},
+    requests={
+        "approval/request": (ApprovalRequest, Approval),
+        "workspace/applyEdit": (buffers.ApplyEditParams, buffers.ApplyEditResult),
+        "editor/save": (buffers.SaveParams, Empty),
+        "editor/diagnostics": (buffers.DiagnosticsParams, list[buffers.FileDiagnostics]),
+    },
+)

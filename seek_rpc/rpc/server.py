@@ -1,0 +1,47 @@
+"""Runs a method table on stdin and stdout, until the input ends or the process is told to stop."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Protocol
+
+from seek_rpc.rpc.channel import Channel
+from seek_rpc.rpc.connection import Connection
+from seek_rpc.rpc.table import Table
+from seek_rpc.system.stdio import on_termination, take_standard_streams
+
+
+class Peer(Protocol):
+    """What a table's handlers are given: the state of one conversation with a host."""
+
+    async def wind_down(self) -> None:
+        """The input has ended: stop whatever would keep the requests already read from being answered."""
+
+    async def aclose(self) -> None: ...
+
+
+async def serve(table: Table, make_peer: Callable[[Connection], Peer]) -> int:
+    channel = Channel(*take_standard_streams())
+    connection = Connection.open(channel)
+    peer = make_peer(connection)
+    on_termination(connection.stop)
+    connection.serve(table, peer)
+
+    async def after_the_input() -> None:
+        await channel.input_ended.wait()
+        await peer.wind_down()
+        await connection.idle.wait()
+        connection.stop()
+
+    async def after_the_output() -> None:
+        await channel.output_closed.wait()
+        connection.stop()
+
+    watchers = [asyncio.create_task(watch()) for watch in (after_the_input, after_the_output)]
+    exit_code = await connection.exit_code
+    connection.refusing = True
+    for watcher in watchers:
+        watcher.cancel()
+    connection.cancel_requests()
+    await peer.aclose()
+    await channel.flush()
+    return exit_code

@@ -1,0 +1,133 @@
+from seek_rpc.testing import Say, call
+from tests.world import eventually
+
+
+def outcomes(world, session, *calls):
+    world.script(Say(calls=calls), "Done.")
+    session.turn()
+    return [item["status"] for item in session.items() if "status" in item]
+
+
+def test_each_mode_allows_asks_or_refuses_as_documented(world):
+    world.write({"a.txt": "a", ".env": "TOKEN=1"})
+    (outside := world.folder / "outside.txt").write_text("out")
+    (world.project / "link").symlink_to(outside)
+    calls = {
+        "read inside": call("read", path="a.txt"),
+        "look": call("bash", command="ls | head -3"),
+        "edit inside": call("write", path="b.txt", content="b"),
+        "run": call("bash", command="ls && touch marker"),
+        "read outside": call("read", path=str(outside)),
+        "read by link": call("read", path="link"),
+        "read secret": call("read", path=".env"),
+        "write outside": call("write", path="../new.txt", content="x"),
+        "write protected": call("write", path=".vscode/tasks.json", content="x"),
+    }
+    names = list(calls)
+    expected = {  # Asked, and refused without asking.
+        "plan": (names[4:7], [*names[2:4], *names[7:]]),
+        "ask": (names[2:], []),
+        "edit": (names[3:], []),
+        "yolo": ([], []),
+    }
+    server = world.server()
+    for mode, (asks, refuses) in expected.items():
+        asked, session = server.approve("deny", reason="not today"), server.new_session(mode=mode)
+        statuses = dict(zip(names, outcomes(world, session, *calls.values()), strict=True))
+        by_id = dict(zip((item["id"] for item in session.items() if "status" in item), names, strict=True))
+
+        assert [by_id[request["item_id"]] for request in asked] == asks
+        assert {name for name in names if statuses[name] == "declined"} == {*asks, *refuses}
+        assert "failed" not in statuses.values()
+        assert world.told.count("not today") == len(asks) == len(session.events("approval/resolved"))
+        assert (world.read("marker") is not None) == (mode == "yolo")
+
+
+def test_allow_always_covers_that_subcommand_in_that_project_across_restarts(world):
+    world.commit({"a": "1"})
+    session = world.session()
+    session.server.approve("allow_always")
+    outcomes(world, session, call("bash", command="git add a"), call("bash", command="sh -c 'echo 1'"))
+
+    session = world.session()
+    asked = session.server.approve("deny")
+    lines = [
+        "git add . && ls",
+        "sh -c 'echo 1'",
+        "git add . && git clean -n",
+        "sh -c 'echo 2'",
+        "git add .env",
+    ]
+    outcomes(world, session, *(call("bash", command=line) for line in lines))
+    assert [request["command"] for request in asked] == lines[2:]
+
+
+def test_an_error_for_an_answer_is_a_denial_and_a_cancel_closes_the_prompt(world):
+    world.script(call("bash", command="touch a"), call("bash", command="touch b"))
+    session = world.session(mode="ask")
+    session.start()
+    request = session.wait("approval/request")
+    session.server.send(
+        {"jsonrpc": "2.0", "id": request["id"], "error": {"code": 10**12, "message": "No UI"}}
+    )
+    late = session.wait("approval/request", lambda params: params["command"] == "touch b")
+    session.call("turn/cancel")
+    session.finish()
+    session.server.answer(late, {"decision": "allow"})
+    session.server.call("model/list")
+
+    assert [event["decision"] for event in session.events("approval/resolved")] == ["deny", "cancelled"]
+    assert list(world.project.iterdir()) == []
+
+
+def test_a_file_that_the_user_changes_while_approval_waits_is_not_overwritten(world):
+    world.write({"a": "old\n"})
+    world.script(call("read", path="a"), call("write", path="a", content="agent\n"), "Done.")
+    session = world.session(mode="ask")
+    session.start()
+    request = session.wait("approval/request")
+    assert "+agent" in request["params"]["diff"]
+    world.write({"a": "user\n"})
+    session.server.answer(request, {"decision": "allow"})
+    session.finish()
+
+    assert world.read("a") == "user\n"
+    assert "changed" in world.results[-1]
+
+
+def test_a_failed_edit_tells_nothing_of_a_secret_file_without_leave(world):
+    world.write({".env": "TOKEN=hunter2\n"})
+    session = world.session()
+    session.server.approve("deny")
+
+    assert outcomes(
+        world, session, call("edit", path=".env", old_string="TOKEN=hunter", new_string="x" * 9)
+    ) == ["declined"]
+    assert outcomes(world, session, call("edit", path=".env", old_string="TOKEN=hunter3", new_string="")) == [
+        "declined"
+    ]
+    assert "hunter2" not in world.told
+
+
+def test_a_secret_files_content_is_in_no_diff_log_export_or_fork(world):
+    world.write({".env": "TOKEN=hunter2\n"})
+    session = world.session("--yolo")
+    calls = [
+        call("read", path=".env"),
+        call("bash", command="cat .env"),
+        call("edit", path=".env", old_string="hunter2", new_string="hunter3"),
+        call("bash", command="echo MORE=hunter4 >> .env"),
+    ]
+    assert outcomes(world, session, *calls) == ["completed"] * 4
+    assert "hunter2" in world.results[0]
+    session.call("session/fork")
+
+    shown = [
+        session.items("file_change"),
+        session.call("change/diff"),
+        session.call("session/export", format="html"),
+    ]
+    assert "hunter" not in str(shown)
+    assert b"hunter" not in world.stored("sessions")
+    session.call("change/undo", turn=1)
+    eventually(lambda: world.read(".env") == "TOKEN=hunter2\n")
