@@ -1,23 +1,24 @@
 """Three-way merge by lines. It works on bytes, so what it doesn't touch stays exact."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Delta, Image, is_file, is_folder
-from seek_rpc.workspace.diff import Edit, edits, split_lines
+from seek_rpc.workspace.diff import Edit, differing_lines, edits
 from seek_rpc.workspace.text import SNIFFED_BYTES, marked_encoding
 
 Lines = list[bytes]
 
 
 class Text(NamedTuple):
-    lines: Lines
-    wide: str | None  # The codec of a UTF-16 or UTF-32 file, whose lines are held as UTF-8.
+    data: bytes
+    wide: str | None  # The codec of a UTF-16 or UTF-32 file, which is held as UTF-8.
 
-    def joined(self) -> bytes:
-        data = b"".join(self.lines)
+    def spliced(self, head: int, lines: Lines, tail: int) -> bytes:
+        """The file's bytes, with other lines between its first `head` bytes and its last `tail`."""
+        data = b"".join([self.data[:head], *lines, self.data[len(self.data) - tail :]])
         return data.decode("utf-8", "surrogatepass").encode(self.wide, "surrogatepass") if self.wide else data
 
 
@@ -25,12 +26,27 @@ def as_text(data: bytes) -> Text | None:
     """None for a binary file."""
     encoding = marked_encoding(data)
     if encoding is None or not encoding.wide:
-        return None if b"\0" in data[:SNIFFED_BYTES] else Text(split_lines(data), None)
+        return None if b"\0" in data[:SNIFFED_BYTES] else Text(data, None)
     try:
-        narrow = data.decode(encoding.name, "surrogatepass").encode("utf-8", "surrogatepass")
+        return Text(
+            data.decode(encoding.name, "surrogatepass").encode("utf-8", "surrogatepass"), encoding.name
+        )
     except UnicodeError:
         return None
-    return Text(split_lines(narrow), encoding.name)
+
+
+def located_edits(old: Text, new: Text) -> list[Edit]:
+    head, _, (old_lines, new_lines) = differing_lines(old.data, new.data)
+    skipped = old.data.count(b"\n", 0, head)
+    return [Edit(*(skipped + at for at in edit)) for edit in edits(old_lines, new_lines)]
+
+
+def without_edits(old: Text, new: Text, is_dropped: Callable[[Edit], bool]) -> bytes:
+    head, tail, (old_lines, new_lines) = differing_lines(old.data, new.data)
+    skipped = old.data.count(b"\n", 0, head)
+    pieces = _pieces(old_lines, new_lines, False)
+    kept = [p for p in pieces if not is_dropped(Edit(skipped + p.start, skipped + p.end, 0, 0))]
+    return new.spliced(head, _spliced(old_lines, 0, len(old_lines), kept), tail)
 
 
 def carry(blobs: Blobs, path: str, step: Delta, now: Image | None, insist: bool) -> tuple[Image | None, bool]:
@@ -64,8 +80,9 @@ def _merge_files(
     base, mine, theirs = (as_text(blobs.read(image, path)) for image in (start, now, end))
     if not (base and mine and theirs and base.wide == mine.wide == theirs.wide):
         return images.with_mode(end if insist else now, mode), False
-    lines, clean = merge_lines(base.lines, mine.lines, theirs.lines, insist)
-    return blobs.keep(mode, Text(lines, base.wide).joined()), clean and mode_is_clean
+    head, tail, (base_lines, our_lines, their_lines) = differing_lines(base.data, mine.data, theirs.data)
+    lines, clean = merge_lines(base_lines, our_lines, their_lines, insist)
+    return blobs.keep(mode, base.spliced(head, lines, tail)), clean and mode_is_clean
 
 
 class _Piece(NamedTuple):
@@ -90,11 +107,6 @@ def merge_lines(base: Lines, ours: Lines, theirs: Lines, prefer_theirs: bool) ->
         merged += versions[-1 if prefer_theirs else 0]
         position = end
     return merged + base[position:], clean
-
-
-def apply_edits(old: Lines, new: Lines, chosen: list[Edit]) -> Lines:
-    pieces = [_Piece(e.old_start, e.old_end, False, new[e.new_start : e.new_end]) for e in chosen]
-    return _spliced(old, 0, len(old), pieces)
 
 
 def _pieces(base: Lines, side: Lines, is_theirs: bool) -> Iterator[_Piece]:

@@ -63,21 +63,13 @@ class Mirror:
 
     def look(self) -> None:
         """Find what has changed, outside any command. It copies nothing yet."""
-        first = not self._looked
-        if first:
-            self._load_stamps()
         self._recheck_store()
         if self.repo is None or not self.repo.is_current():
             self._reload_repo()
-        if first and self.repo:
-            self.repo.start_check()
-        try:
+        if self._looked:
             self._tree.refresh(judge=True)
-        finally:
-            self._looked = True
-            held, trusted_before = self.repo.finish_check() if first and self.repo else ({}, 0)
-        if held:
-            self._adopt(held, trusted_before)
+        else:
+            self._first_look()
         self._take_found()
 
     def catch_up(self, retry: bool = False) -> None:
@@ -98,7 +90,7 @@ class Mirror:
         """The digest of the stored images."""
         blobs = self._store.blobs
         if not self._head or self._layers > LONGEST_CHAIN:
-            self._unsaved = {path for path, image in self.images.items() if is_stored(image)}
+            self._unsaved = {p for p, image in self.images.items() if ":g" not in image and is_stored(image)}
             rest = self.images.copy()
             for path in self._unsaved:
                 del rest[path]
@@ -159,19 +151,25 @@ class Mirror:
 
     def _read_again(self, path: str) -> None:
         image = self.images[path]
-        self._unread.setdefault(path, Entry(images.mode_of(image), images.size_of(image), 0, None))
+        self._unread.setdefault(path, Entry(images.mode_of(image), images.size_of(image), None))
 
-    def _adopt(self, held: dict[str, str], trusted_before: int) -> None:
-        """Take git's word for files that have not been touched since it saw them. Only at the first look."""
-        rest: dict[str, Entry | None] = {}
-        for path, entry in self._tree.found.items():
-            if entry and entry.ctime_ns < trusted_before and not entry.skipped and stat.S_ISREG(entry.mode):
-                content = held.get(path, "")
-                if content.startswith(f"{entry.size}:"):
-                    self.images[path] = f"{entry.mode:o}:{content}"
-                    continue
-            rest[path] = entry
-        self._tree.found = rest
+    def _first_look(self) -> None:
+        """Takes git's word, this once, for the files that nothing has touched since it saw them."""
+        self._load_stamps()
+        finish_check = self.repo.start_check() if self.repo else dict
+        try:
+            quiet = self._tree.first_look(self.repo.indexed_at if self.repo else 0)
+        finally:
+            held = finish_check()
+        modes = {mode: f"{mode:o}:" for mode in {mode for mode, _, _ in quiet.values()}}
+        self.images = {
+            path: modes[mode] + content
+            for path, (mode, size, _) in quiet.items()
+            if (content := held.get(path, "")).startswith(f"{size}:")  # An equal size rules out CRLF.
+        }
+        if len(self.images) < len(quiet):
+            self._unread = {path: Entry(*quiet[path]) for path in quiet.keys() - self.images.keys()}
+        self._looked = True
 
     def _take_found(self) -> None:
         found, self._tree.found = self._tree.found, {}

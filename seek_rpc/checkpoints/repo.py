@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -61,7 +61,7 @@ class Repo:
         self._tree: tuple[str, str] | None = None  # The last index updates, and the tree that they gave.
         self._ids: dict[Image, str] = {}
         try:
-            self._indexed_at = self._copy_index(self._index, self._copy)
+            self.indexed_at = self._copy_index(self._index, self._copy)
             self._list(Git(top, self._copy))
         except BaseException:
             self.close()
@@ -93,31 +93,30 @@ class Repo:
         # `git gc` may take a blob that is only staged.
         self._fleeting = {*staged().split("\0"), *self._unmerged} if staged else set(self.entries)
 
-    def start_check(self) -> None:
-        """Have git find, while the caller walks the folder, which files are just as it holds them."""
-        self._modified = self._private.start(
-            "diff-files", "--name-only", "--relative", "--ignore-submodules", "-z"
-        )
-        unfit = self._withheld | self._fleeting
-        self._asked = [path for path, entry in self.entries.items() if entry[1] == "0" and path not in unfit]
-        ids = "".join([f"{self.entries[path][7:]}\n" for path in self._asked])
-        self._sizes = self.git.start(
+    def start_check(self) -> Callable[[], dict[str, str]]:
+        """Have git find, while the caller walks the folder, which files are just as it holds them.
+
+        The result is `<size>:<content>` by path. It is true of a file not changed since `indexed_at`.
+        """
+        modified = self._private.start("diff-files", "--name-only", "--relative", "--ignore-submodules", "-z")
+        asked = self.entries.copy()
+        for path in self._withheld | self._fleeting:
+            asked.pop(path, None)
+        ids = "".join([f"{entry[7:]}\n" for entry in asked.values()])
+        sizes = self.git.start(
             "cat-file", "--buffer", "--batch-check=%(objectsize):g%(objectname)", input=ids
         )
 
-    def finish_check(self) -> tuple[dict[str, str], int]:
-        """`<size>:<content>` by path. True of a file of that size whose ctime is before the time given.
+        def result() -> dict[str, str]:
+            try:
+                held = dict(zip(asked, sizes().splitlines(), strict=True))
+                for path in modified().split("\0"):
+                    held.pop(path, None)
+            except GitError:
+                return {}
+            return held
 
-        An equal size rules out converted line endings.
-        """
-        asked, self._asked = self._asked, []
-        try:
-            held = dict(zip(asked, self._sizes().splitlines(), strict=True))
-            for path in self._modified().split("\0"):
-                held.pop(path, None)
-        except GitError:
-            return {}, 0
-        return held, self._indexed_at
+        return result
 
     def is_current(self) -> bool:
         return stamp_at(self._index) == self._stamp

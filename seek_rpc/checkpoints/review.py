@@ -11,15 +11,15 @@ from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Delta, Image, is_file
 from seek_rpc.checkpoints.ledger import Ledger
-from seek_rpc.checkpoints.merge import Text, apply_edits, as_text, carry
+from seek_rpc.checkpoints.merge import Text, as_text, carry, located_edits, without_edits
 from seek_rpc.checkpoints.records import Record, deltas_in
 from seek_rpc.core.changes import FileDiff, Hunk
-from seek_rpc.workspace.diff import Edit, changed_lines, edits, split_lines, unified
+from seek_rpc.workspace.diff import Edit, differing_lines, edits, marked, unified
 from seek_rpc.workspace.paths import is_secret
-from seek_rpc.workspace.text import decode
+from seek_rpc.workspace.text import UTF8, Encoding, detect
 
 LARGEST_TEXT = 4 << 20  # Of a side or a diff that is sent whole.
-NO_TEXT = Text([], None)
+NO_TEXT = Text(b"", None)
 
 
 class Step(NamedTuple):
@@ -71,12 +71,16 @@ class FileReview:
             return evolve(plain, withheld="secret" if self._secret else "lost")
         if self._texts is None:
             return evolve(plain, withheld="binary")
-        old, new = self._shown
+        sizes = [images.size_of(image or "0:0:") for image in self.whole]
+        if abs(sizes[0] - sizes[1]) > LARGEST_TEXT:
+            return evolve(plain, withheld="too_large")
+        sides = zip(self.whole, self._texts, self._encodings, strict=True)
+        old, new = (encoding.decode(text.data) if image else None for image, text, encoding in sides)
         diff = unified(self.path, old, new)
         if len(diff) > LARGEST_TEXT:
             return evolve(plain, withheld="too_large")
         described = evolve(plain, diff=diff, hunks=tuple(hunk for hunk, _ in self.hunks))
-        if max(len(old or ""), len(new or "")) > LARGEST_TEXT:
+        if max(sizes) > LARGEST_TEXT:
             return evolve(described, withheld="too_large")
         return evolve(described, before=old, after=new)
 
@@ -85,13 +89,16 @@ class FileReview:
         """An id comes from the hunk's own lines, so it holds while other hunks come and go."""
         if self._secret or self._lost or self._texts is None:
             return []
-        old, new = (split_lines(text or "") for text in self._shown)
-        found = edits(self._texts[0].lines, self._texts[1].lines)
-        live = self._live(found)
+        head, _, (old, new) = differing_lines(self._texts[0].data, self._texts[1].data)
+        skipped = self._texts[0].data.count(b"\n", 0, head)
+        found = {Edit(*(skipped + at for at in edit)): edit for edit in edits(old, new)}
+        live = self._live(list(found))
         seen: Counter[str] = Counter()
         hunks = []
-        for edit in found:
-            diff = changed_lines(old, new, edit)
+        for edit, (i, old_end, j, new_end) in found.items():
+            diff = marked("-", self._decoded(0, old[i:old_end])) + marked(
+                "+", self._decoded(1, new[j:new_end])
+            )
             seen[diff] += 1
             name = hashlib.sha256(f"{self.path}\0{seen[diff]}\0{diff}".encode(errors="surrogatepass"))
             old_lines, new_lines = edit.old_end - edit.old_start, edit.new_end - edit.new_start
@@ -131,7 +138,7 @@ class FileReview:
         if self._rest == self.whole[1]:
             return set(hunks)
         rest = self._text(self._rest) or self._texts[1]
-        standing = iter(edits(self._texts[0].lines, rest.lines))
+        standing = iter(located_edits(self._texts[0], rest))
         live, edit = set(), next(standing, None)
         for hunk in hunks:
             while edit and edit.old_end < hunk.old_start:
@@ -145,11 +152,8 @@ class FileReview:
         assert self._texts
         if not is_file(image) or (text := self._text(image)) is None:
             return image
-        old = self._texts[0].lines
-        others = [edit for edit in edits(old, text.lines) if not _touch(edit, hunk)]
-        return self._blobs.keep(
-            images.mode_of(image), Text(apply_edits(old, text.lines, others), text.wide).joined()
-        )
+        data = without_edits(self._texts[0], text, lambda edit: _touch(edit, hunk))
+        return self._blobs.keep(images.mode_of(image), data)
 
     def _text(self, image: Image | None) -> Text | None:
         return as_text(self._blobs.read(image, self.path)) if image else NO_TEXT
@@ -160,9 +164,12 @@ class FileReview:
         return (old, new) if old and new and (old.wide == new.wide or not all(self.whole)) else None
 
     @cached_property
-    def _shown(self) -> tuple[str | None, str | None]:
-        old, new = (decode(self._blobs.read(image, self.path)) if image else None for image in self.whole)
-        return old, new
+    def _encodings(self) -> list[Encoding]:
+        """Of each side's `Text`, where a wide one has become UTF-8."""
+        return [detect(text.data) or UTF8 for text in self._texts or ()]
+
+    def _decoded(self, side: int, lines: list[bytes]) -> list[str]:
+        return [self._encodings[side].decode(line) for line in lines]
 
 
 def _touch(one: Edit, other: Edit) -> bool:

@@ -17,6 +17,7 @@ from seek_rpc.system import watch
 
 LARGEST_IGNORED_FILE = 1 << 20
 MOST_UNTRACKED = 150_000
+TICK = 20_000_000  # Nanoseconds within which two writes may get the same time.
 IGNORED_FOLDER = "ignored folder"
 IGNORED_FILE = "ignored, and larger than 1 MiB"
 GIT_FOLDER = "git's own folder"
@@ -27,7 +28,6 @@ TOO_MANY = f"more than {MOST_UNTRACKED:,} untracked files"
 class Entry(NamedTuple):
     mode: int
     size: int
-    ctime_ns: int
     stamp: int | None  # None if the file is so new that another write might leave the same one.
     skipped: str | None = None  # Why it is not covered.
 
@@ -44,10 +44,25 @@ class Tree:
         self._skipped: dict[str, str] = {}
         self._linked: set[str] = set()  # A write through another hard link raises no event here.
         self._count = 0
+        self._quiet: dict[str, tuple[int, int, int]] = {}
+        self._quiet_before = 0
         self._looked_at = 0
         self._outer_stamps: object = None
         self._rejudge = False
         self._complete = False
+
+    def first_look(self, quiet_before: int) -> dict[str, tuple[int, int, int]]:
+        """Ordinary files older than that, which are most, skip `found`. Returns each mode, size and stamp."""
+        self._quiet_before = min(quiet_before, time.time_ns() - TICK)
+        try:
+            self.refresh(judge=True)
+        except BaseException:
+            self._folders, self._count = {}, 0
+            raise
+        finally:
+            quiet, self._quiet, self._quiet_before = self._quiet, {}, 0
+        self._count += len(quiet)
+        return quiet
 
     def refresh(self, judge: bool) -> None:
         """`judge` lets coverage follow the ignore rules: not across a command, which may edit them."""
@@ -147,16 +162,19 @@ class Tree:
         is_new = folder not in self._folders
         stamps = self._folders.setdefault(folder, {})
         self._listed.add(folder)
-        present, below = set(), []
+        known, below, quiet, quiet_before = set(stamps), [], self._quiet, self._quiet_before
         for name in names:
             try:
                 status = lstat(location + name)
             except FileNotFoundError:
                 continue
-            present.add(path := folder + name)
-            if (is_new or stamps.get(path) != stamp_of(status)) and self._visit(stamps, path, status, is_new):
+            path, stamp = folder + name, stamp_of(status)
+            if status.st_ctime_ns < quiet_before and _is_ordinary(name, status):
+                stamps[path], quiet[path] = stamp, (status.st_mode, status.st_size, stamp)
+            elif stamps.get(path) != stamp and self._visit(stamps, path, status, is_new):
                 below.append(f"{path}/")
-        for path in stamps.keys() - present:
+            known.discard(path)
+        for path in known:
             self._drop(stamps, path)
         return below
 
@@ -184,9 +202,7 @@ class Tree:
         # A stamp that matches no status brings the file back here at the next look.
         kept = ~stamp if not settled else hash((stamp, reason)) if size > LARGEST_IGNORED_FILE else stamp
         if kept != old or not settled:
-            self._note(
-                stamps, path, kept, Entry(mode, size, status.st_ctime_ns, stamp if settled else None, reason)
-            )
+            self._note(stamps, path, kept, Entry(mode, size, stamp if settled else None, reason))
         return False
 
     def _visit_folder(self, stamps: dict[str, int], path: str, mode: int) -> bool:
@@ -201,7 +217,7 @@ class Tree:
         if reason:
             self._drop_below(path)
         if stamps.get(path) != (stamp := hash((mode, reason))):
-            self._note(stamps, path, stamp, Entry(mode, 0, 0, None, reason))
+            self._note(stamps, path, stamp, Entry(stat.S_IFDIR if reason else mode, 0, None, reason))
         return reason is None
 
     def _why_ignored(self, path: str, is_known: bool, size: int) -> str | None:
@@ -215,7 +231,9 @@ class Tree:
         # A command's own new folders get room even where the first look ran out of it.
         room = MOST_UNTRACKED if self._judge else 2 * MOST_UNTRACKED
         tracked = len(self.repo.entries) if self.repo else 0
-        return self._count > room + tracked and not (self.repo and path in self.repo.folders)
+        return self._count + len(self._quiet) > room + tracked and not (
+            self.repo and path in self.repo.folders
+        )
 
     def _note(self, stamps: dict[str, int], path: str, stamp: int, entry: Entry) -> None:
         self._count += path not in stamps
@@ -228,7 +246,7 @@ class Tree:
     def _skip_folder(self, path: str, reason: str) -> None:
         self._drop_below(path)
         stamps = self._folders[path[: path.rfind("/") + 1]]
-        self._note(stamps, path, 0, Entry(stat.S_IFDIR, 0, 0, None, reason))
+        self._note(stamps, path, 0, Entry(stat.S_IFDIR, 0, None, reason))
 
     def _drop(self, stamps: dict[str, int], path: str) -> None:
         if path in stamps:
@@ -250,6 +268,11 @@ class Tree:
         self._linked.discard(path)
 
 
+def _is_ordinary(name: str, status: os.stat_result) -> bool:
+    is_small = status.st_size <= LARGEST_IGNORED_FILE
+    return is_small and status.st_nlink == 1 and name[0] != "." and stat.S_ISREG(status.st_mode)
+
+
 def _is_settled(ctime_ns: int, moment: int) -> bool:
     """Whether the file system's coarse clock had moved on from a write by then."""
-    return ctime_ns < moment - (20_000_000 if ctime_ns % 10_000_000 else 2_000_000_000)
+    return ctime_ns < moment - (TICK if ctime_ns % 10_000_000 else 2_000_000_000)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import AnyStr, NamedTuple
 
 CONTEXT = 3
+STRIDE = 1 << 16
 WINDOW = 2000  # The exact algorithm is quadratic, so it gets about this many lines a side.
 
 
@@ -26,6 +27,28 @@ def split_lines(text: AnyStr) -> list[AnyStr]:
     return io.StringIO(text, newline="\n").readlines()
 
 
+def differing_lines(*texts: AnyStr, context: int = 0) -> tuple[int, int, list[list[AnyStr]]]:
+    """How long a start and an end the texts share, and the lines of each between the two.
+
+    Splitting is most of what a small change to a huge file would cost.
+    """
+    first, shortest = texts[0], min(map(len, texts))
+    head = tail = 0
+    while head + STRIDE <= shortest and len({text[head : head + STRIDE] for text in texts}) == 1:
+        head += STRIDE
+    while (
+        head + tail + STRIDE <= shortest
+        and len({text[-tail - STRIDE : len(text) - tail] for text in texts}) == 1
+    ):
+        tail += STRIDE
+    # Back to whole lines, with plenty to spare as context.
+    before = split_lines(first[max(0, head - 2 * STRIDE) : head])
+    after = split_lines(first[len(first) - tail : len(first) - tail + 2 * STRIDE])
+    head = head - sum(map(len, before[1:])) if len(before) > context + 2 else 0
+    tail = tail - sum(map(len, after[:-1])) if len(after) > context + 2 else 0
+    return head, tail, [split_lines(text[head : len(text) - tail]) for text in texts]
+
+
 def edits(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Edit]:
     """In order, with at least one unchanged line between any two."""
     region = _trimmed(old, new, Edit(0, len(old), 0, len(new)))
@@ -43,7 +66,8 @@ def unified(path: str, before: str | None, after: str | None) -> str:
     """None stands for a file that does not exist. Empty if nothing changed."""
     if before == after:
         return ""
-    old, new = split_lines(before or ""), split_lines(after or "")
+    head, _, (old, new) = differing_lines(before or "", after or "", context=CONTEXT)
+    skipped = (before or "").count("\n", 0, head)
     out = [
         "--- /dev/null\n" if before is None else f"--- {_header_name('a', path)}\n",
         "+++ /dev/null\n" if after is None else f"+++ {_header_name('b', path)}\n",
@@ -52,8 +76,9 @@ def unified(path: str, before: str | None, after: str | None) -> str:
         first, last = group[0], group[-1]
         lead, trail = min(CONTEXT, first.old_start), min(CONTEXT, len(old) - last.old_end)
         position = first.old_start - lead
-        old_range = _range(position, last.old_end + trail)
-        out.append(f"@@ -{old_range} +{_range(first.new_start - lead, last.new_end + trail)} @@\n")
+        old_range = _range(skipped + position, skipped + last.old_end + trail)
+        new_range = _range(skipped + first.new_start - lead, skipped + last.new_end + trail)
+        out.append(f"@@ -{old_range} +{new_range} @@\n")
         for edit in group:
             out += marked(" ", old[position : edit.old_start]), changed_lines(old, new, edit)
             position = edit.old_end

@@ -204,7 +204,9 @@ def test_repositories_and_a_submodule_inside_a_plain_folder(here):
     agent.undo()
     assert here.read("two/sub/f") == "library"
     assert [contents(here.root / name / ".git") for name in ("one", "two")] == repositories
-    round_trip(here, Place(here.root / "two", here.home / "2").agent(ephemeral=True), "rm two/sub/f two/f")
+    two = Place(here.root / "two", here.home / "other")
+    round_trip(two, two.agent(), "rm sub/f f")
+    two.close()
 
 
 def test_with_no_git_on_the_path(here, monkeypatch):
