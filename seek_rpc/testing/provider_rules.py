@@ -150,7 +150,7 @@ def _is_moonshot_schema(node: Any, root: Json, entered: tuple[str, ...]) -> bool
         return alone and _is_moonshot_schema(target, root, (*entered, node["$ref"]))
     if "enum" in node:
         names = node["type"] if isinstance(node.get("type"), list) else [node.get("type")]
-        kinds = [kind for name in names for kind in SCHEMA_TYPES.get(name, ())]
+        kinds = [kind for name in names for kind in SCHEMA_TYPES.get(str(name), ())]
         if not all(type(value) in kinds for value in node["enum"]):
             return False
     children = [*node.get("properties", {}).values(), *node.get("anyOf", ())]

@@ -179,9 +179,9 @@ def test_the_one_call_form_runs_prompts_in_order_after_the_input_ends(world):
 
 
 def test_a_client_that_is_not_ours_completes_a_turn(world):
-    modules = REPOSITORY / "editors/vscode/node_modules"
+    modules = REPOSITORY / "tests/acp/node_modules"
     if not (modules / "vscode-jsonrpc").is_dir():
-        pytest.skip("needs Node, and `npm ci` in editors/vscode")
+        pytest.skip("needs Node")
     world.script(call("bash", command="touch made"), "Voilà 😀")
     command = ["node", Path(__file__).with_name("jsonrpc_client.cjs"), sys.executable]
     output = subprocess.check_output(command, cwd=world.project, env=world.env | {"NODE_PATH": str(modules)})
