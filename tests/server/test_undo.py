@@ -1,0 +1,119 @@
+import threading
+
+from seek_rpc.testing import Say, call
+from tests.world import refused
+
+LINES = "".join(f"line {number}\n" for number in range(1, 61))
+
+
+def edit(old, new):
+    return call("edit", path="a", old_string=f"line {old}\n", new_string=f"{new}\n")
+
+
+def test_undo_keeps_the_users_work_and_redo_outlives_the_process(world):
+    world.commit({"a": LINES, "gone": "x"})
+    world.script(edit(5, "agent"), call("bash", command="rm gone; echo new > made"), "Done.", "I see.")
+    session = world.session("--yolo")
+    session.turn("Change things")
+    (checkpoint,) = session.call("checkpoint/list")["checkpoints"]
+    assert (checkpoint["label"], world.git("show", f"{checkpoint['ref']}:a")) == ("Change things", LINES)
+    assert [change["source"] for change in session.call("change/list")["changes"]] == ["edit", "shell"]
+
+    world.write({"a": world.read("a").replace("line 50", "user")})
+    preview = session.call("checkpoint/restore", turn=1, dry_run=True)
+    assert world.read("gone") is None
+    assert session.call("checkpoint/restore", turn=1) == preview
+    assert (world.read("a"), world.read("gone"), world.read("made")) == (
+        LINES.replace("line 50", "user"),
+        "x",
+        None,
+    )
+    assert session.events("files/changed")[-1]["paths"] == ["a", "gone", "made"]
+    with refused("nothing_to_do"):
+        session.call("change/undo")
+    with refused("not_found", "no turn 7"):
+        session.call("checkpoint/restore", turn=7)
+
+    session.server.kill()
+    session = world.server().resume(session.id)
+    assert "3 files" in session.command("/redo")["text"]
+    world.write({"a": (mine := world.read("a").replace("agent", "mine"))})
+    with refused("conflict") as caught:
+        session.call("change/undo", turn=1)
+    assert (caught.value.data["paths"], world.read("a"), world.read("made")) == (["a"], mine, "new\n")
+    session.call("session/delete")
+    assert world.git("for-each-ref", "refs/seek") == ""
+
+
+def test_a_rejected_hunk_goes_alone_and_the_model_learns_which(world):
+    world.write({"a": LINES})
+    world.script(Say(calls=[edit(5, "first"), edit(30, "second"), edit(55, "third")]), "Done.", "I see.")
+    session = world.session()
+    session.turn()
+    (file,) = session.call("change/diff", turn=1)["files"]
+    session.call("change/undo", turn=1, path="a", hunk=file["hunks"][1]["id"])
+    session.turn()
+
+    assert world.read("a") == LINES.replace("line 5\n", "first\n").replace("line 55", "third")
+    assert "30" in world.endpoint.requests[-1].messages[-2]["content"]
+    assert "+first" in session.command("/diff 1")["text"]
+
+
+def test_the_conversation_is_rewound_and_put_back(world):
+    world.script("One.", call("write", path="a", content="1"), "Two.", "Three.")
+    session = world.session()
+    session.turn("First")
+    session.turn("Second")
+
+    def said():
+        return [
+            item["text"]
+            for item in session.call("session/items")["items"]
+            if item["type"].endswith("message")
+        ]
+
+    assert session.call("checkpoint/restore", turn=2, scope="both")["conversation"]
+    assert (said(), world.read("a")) == (["First", "One."], None)
+    session.call("change/redo")
+    assert (said(), world.read("a")) == (["First", "One.", "Second", "Two."], "1")
+    session.command("/restore 2 conversation")
+    assert session.turn("Third")["turn"] == 3
+    assert ("Second" in world.told, world.read("a")) == (False, "1")
+    with refused("conflict"):
+        session.call("change/redo")
+    assert b"Second" in world.stored("sessions")
+
+
+def test_another_process_may_undo_while_the_session_is_idle_and_the_model_is_told(world):
+    world.script(
+        call("write", path="note.txt", content="1"), Say("Done.", hold=(gate := threading.Event())), "Ok."
+    )
+    session, other = world.session(), world.server()
+    session.start()
+    session.wait("item/delta")
+    for server in (session.server, other):
+        with refused("busy"):
+            server.call("change/undo", session_id=session.id)
+    gate.set()
+    session.finish()
+    other.call("change/undo", session_id=session.id)
+    session.turn()
+
+    assert world.read("note.txt") is None
+    assert "note.txt" in world.endpoint.requests[-1].messages[-2]["content"]
+
+
+def test_slash_commands_explain_themselves(world):
+    session = world.session()
+    names = [command["name"] for command in session.server.call("command/list")["commands"]]
+
+    assert all(f"/{name}" in session.command("/HELP")["text"] for name in names)
+    assert session.command("/mode Plan")["session"]["mode"] == "plan"
+    assert session.command("/model kimi-k3")["session"]["model"] == "kimi-k3"
+    assert session.command("/usage")["text"] == "prompt 0 · hit 0 · gen 0 · context 0%"
+    assert session.command("/checkpoints")["data"] == {"checkpoints": []}
+    with refused("not_found", "Did you mean /undo"):
+        session.command("/udno")
+    for line in ("/restore", "/restore x", "/mode fast", "/undo --hard", "/undo 0"):
+        with refused("invalid", "Usage"):
+            session.command(line)

@@ -1,0 +1,120 @@
+import json
+import random
+from pathlib import Path
+
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.messages import Assistant, ToolResult
+from seek_rpc.sessions.ids import project_id
+from seek_rpc.sessions.store import SessionStore
+from seek_rpc.testing import call
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def install(world, name, destination=None):
+    """A sample, with the test's project as its folder."""
+    path = world.home / (destination or f"sessions/{name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(
+        (SAMPLES / name).read_bytes().replace(b'"/project"', json.dumps(str(world.project)).encode())
+    )
+    return path
+
+
+def test_a_version_1_log_opens_whole(world):
+    install(world, "session-1.jsonl")
+    world.script("Hello again.")
+    session = world.server().resume("session-1")
+
+    assert "damage" not in session.info
+    assert {item["type"] for item in session.history} >= {
+        "reasoning",
+        "file_change",
+        "command_execution",
+        "compaction",
+    }
+    assert session.turn()["turn"] == 4
+    assert [word in world.told for word in ("What happened so far", "An abandoned prompt")] == [True, False]
+
+
+def test_a_go_session_is_listed_shown_forked_and_resumed_with_its_bytes_kept(world):
+    path = install(world, "go-seek-3.jsonl")
+    path.write_bytes(original := b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    world.endpoint.default = "Done."
+    server = world.server()
+    (listed,) = server.call("session/list", query="创建")["sessions"]
+
+    assert (listed["title"], listed["created_at"]) == ("What is here?", "2026-05-01T02:00:00.123456Z")
+    assert server.call("session/fork", session_id="go-seek-3", through_turn=1)["session"]["turns"] == 1
+    session = server.resume("go-seek-3")
+    assert (session.info["mode"], session.info["usage"]["cache_hit_tokens"]) == ("edit", 600)
+    assert [item["turn"] for item in session.history if item["type"] == "user_message"] == [1, 2]
+    for model in ("deepseek-flash", "kimi-k3"):
+        session.call("session/configure", model=model)
+        session.turn("Go on")
+    assert [word in world.told for word in ("Use tabs.", "The old prompt", "Make a file")] == [
+        True,
+        False,
+        False,
+    ]
+    assert world.read("x") is None
+
+    session.call("session/close")
+    assert server.resume("go-seek-3").info["turns"] == 4
+    assert len(server.call("session/list", query="go on")["sessions"]) == 1
+    assert path.read_bytes() == original
+    session.call("session/delete")
+    assert len(server.call("session/list")["sessions"]) == 1
+    assert original in world.stored()
+
+
+def test_version_1_memory_and_trust_open_and_keep_what_they_hold(world):
+    project = f"projects/{project_id(world.project)}"
+    memory = install(world, "memory-1.jsonl", f"{project}/memory.jsonl")
+    install(world, "trust-1.json", f"{project}/trust.json")
+    world.commit({"a": "1"})
+    world.script(call("recall", name="tabs"), call("bash", command="git add a"), "Done.")
+    session = world.session(mode="ask")
+    session.turn()
+    entries = session.server.call("memory/save", entry={"name": "new", "tagline": "t", "content": "c"})[
+        "entries"
+    ]
+
+    assert [entry["name"] for entry in entries] == ["tabs", "new"]
+    lines = [json.loads(line) for line in memory.read_text().splitlines()]
+    assert (lines[0]["recall_count"], lines[0]["tags"], lines[1]["schema_version"]) == (5, ["style"], 2)
+
+
+def assert_valid(messages):
+    waiting = []
+    for message in messages:
+        if isinstance(message, ToolResult):
+            assert message.call_id == waiting.pop(0)
+        else:
+            assert waiting == []
+            if isinstance(message, Assistant):
+                assert message.text or message.calls
+                waiting = [each.id for each in message.calls]
+    assert waiting == []
+
+
+def test_a_log_cut_or_damaged_anywhere_loads_its_whole_records_as_a_valid_conversation(tmp_path):
+    whole, chance = (SAMPLES / "session-1.jsonl").read_bytes(), random.Random(1)
+    store, start = SessionStore(tmp_path, KnownKeys()), whole.index(b"\n") + 1
+    line_ends = [at + extra for at, byte in enumerate(whole) if byte == 10 for extra in (0, 1)]
+    for number, cut in enumerate(line_ends + chance.sample(range(start, len(whole)), 80)):
+        content = bytearray(whole[:cut])
+        damaged = number % 2 and number >= len(line_ends)
+        for _ in range(4 * damaged):
+            content[chance.randrange(start, cut)] = chance.choice(b'\0"{}x\xff')
+        (tmp_path / f"s{number}.jsonl").write_bytes(content)
+        log = store.open(f"s{number}")
+        log.close()
+
+        assert_valid(log.state.request().messages)
+        again = store.read(f"s{number}")
+        assert (again.context.messages, again.open_turn) == (log.state.context.messages, None)
+        assert store.path(f"s{number}").read_bytes().startswith(content.rpartition(b"\n")[0])
+        if not damaged:
+            assert again.summary == store.summary(f"s{number}")
+            assert len(again.records) >= whole[: cut + 1].count(b"\n")
