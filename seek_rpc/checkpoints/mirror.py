@@ -20,7 +20,7 @@ from seek_rpc.workspace.files import write_atomically
 
 MOST_HELD = 512 << 20
 LONGEST_WAIT = 8.0  # Seconds of copying before a command.
-LONGEST_CHAIN = 1000
+LONGEST_CHAIN = 500
 NO_ROOM = "no room within the quota"
 NO_TIME = "too much to copy in time"
 MOVED_IN = "moved here from a place that is not covered"
@@ -98,7 +98,7 @@ class Mirror:
         if self._unsaved:
             changed = {path: self.images.get(path, snapshots.GONE) for path in sorted(self._unsaved)}
             self._head = snapshots.save_layer(blobs, self._head, changed)
-            self._layers += 1 + len(changed) * LONGEST_CHAIN // (len(self.images) + 10 * LONGEST_CHAIN) // 2
+            self._layers += 1 + len(changed) // 1000
             self._unsaved = set()
         if not overrides:
             return self._head

@@ -20,7 +20,8 @@ from seek_rpc.checkpoints.images import Image
 from seek_rpc.checkpoints.store import Store, remove
 from seek_rpc.workspace.paths import is_secret
 
-FILTERED = ":(exclude,attr:!filter !ident !working-tree-encoding)"
+FILTERS = ("filter", "ident", "working-tree-encoding")  # Attributes under which a blob is not the file.
+NAMES = ("--name-only", "--relative", "--ignore-submodules", "--no-renames", "-z")
 SUBMODULE = "160000"
 
 
@@ -64,7 +65,7 @@ class Repo:
             self.indexed_at = self._copy_index(self._index, self._copy)
             self._list(Git(top, self._copy))
         except BaseException:
-            self.close()
+            remove(self._copy)
             raise
 
     def _copy_index(self, source: str, copy: str) -> int:
@@ -79,28 +80,39 @@ class Repo:
 
     def _list(self, git: Git) -> None:
         self._private = git
-        names = ("--name-only", "--relative", "--ignore-submodules", "--no-renames", "-z")
-        filtered = git.start("ls-files", "-z", "--", ".", FILTERED)
-        staged = git.start("diff-index", "--cached", *names, self._head) if self._head else None
+        staged = git.start("diff-index", "--cached", *NAMES, self._head, "--", ".") if self._head else None
         rows = git.run("ls-files", "--stage", "-v", "-z").split("\0")[:-1]  # "H 100644 <id> 0\t<path>"
         tab = rows[0].index("\t") if rows else 0
         self._id_length = tab - 11
         self.entries = {row[tab + 1 :]: row[2 : tab - 2] for row in rows}  # "<mode> <id>"
         unusual = [row for row in rows if row[0] != "H"]
         self._unmerged = {row[tab + 1 :] for row in unusual if row[tab - 1] != "0"}
-        # The real bytes of these stay out of git: filtered, skip-worktree and assume-unchanged files.
-        self._withheld = {*filtered().split("\0"), *(row[tab + 1 :] for row in unusual if row[0] != "M")}
+        self._hidden = {row[tab + 1 :] for row in unusual if row[0] != "M"}  # skip-worktree, assume-unchanged
         # `git gc` may take a blob that is only staged.
         self._fleeting = {*staged().split("\0"), *self._unmerged} if staged else set(self.entries)
+        # Not by an attribute pathspec, which misses files when git runs in a subfolder.
+        self._attributes = git.start("check-attr", "--all", "--stdin", "-z", input="\0".join(self.entries))
+
+    @cached_property
+    def _withheld(self) -> set[str]:
+        """The files whose real bytes stay out of git."""
+        try:
+            fields = self._attributes().split("\0")
+        except GitError:
+            return set(self.entries)
+        triples = zip(fields[::3], fields[1::3], fields[2::3], strict=False)
+        return self._hidden.union(
+            path for path, name, value in triples if name in FILTERS and value != "unset"
+        )
 
     def start_check(self) -> Callable[[], dict[str, str]]:
         """Have git find, while the caller walks the folder, which files are just as it holds them.
 
         The result is `<size>:<content>` by path. It is true of a file not changed since `indexed_at`.
         """
-        modified = self._private.start("diff-files", "--name-only", "--relative", "--ignore-submodules", "-z")
+        modified = self._private.start("diff-files", *NAMES, "--", ".")
         asked = self.entries.copy()
-        for path in self._withheld | self._fleeting:
+        for path in self._hidden | self._fleeting:
             asked.pop(path, None)
         ids = "".join([f"{entry[7:]}\n" for entry in asked.values()])
         sizes = self.git.start(
@@ -110,7 +122,7 @@ class Repo:
         def result() -> dict[str, str]:
             try:
                 held = dict(zip(asked, sizes().splitlines(), strict=True))
-                for path in modified().split("\0"):
+                for path in self._withheld.union(modified().split("\0")):
                     held.pop(path, None)
             except GitError:
                 return {}
@@ -155,6 +167,7 @@ class Repo:
         self.git.run("update-ref", ref, commit)
 
     def close(self) -> None:
+        self._withheld  # noqa: B018 (waits for the git that works it out)
         remove(self._copy)
 
     def _updates(self, state: Mapping[str, Image]) -> str:

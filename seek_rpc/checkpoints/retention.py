@@ -1,8 +1,8 @@
 """Keeping the store within its quota and age: dropping old records, then the blobs that nothing names."""
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from seek_rpc.checkpoints import images, records, snapshots
 from seek_rpc.checkpoints.blobs import Blobs, DamagedBlobError
@@ -24,28 +24,53 @@ def is_due(state: Record, quota: int, max_age_days: float) -> bool:
     return bool(too_large or time.time() - state["oldest"] > max_age_days * DAY * 1.01)
 
 
+class _Layer(NamedTuple):
+    parent: str
+    paths: Collection[str]
+    unnamed: dict[str, Image]  # Its stored images that no snapshot has been found to need yet.
+
+
 class _Reach:
     """The blobs that some records name."""
 
     def __init__(self, blobs: Blobs, sizes: dict[str, int]) -> None:
         self._blobs, self._sizes = blobs, sizes
         self.named: set[str] = set()
-        self._layers: set[str] = set()
+        self._heads: set[str] = set()
+        self._layers: dict[str, _Layer] = {}
 
     def add(self, record: Record) -> int:
         """Returns the room that the record takes beyond those added before."""
         digests = {images.content_of(image) for image in _images_in(record) if images.is_stored(image)}
-        for layer in record.get("snapshots", {}).values():
-            while layer and layer not in self._layers:
-                self._layers.add(layer)
-                digests.add(layer)
-                with suppress(DamagedBlobError):
-                    layer, body = snapshots.read_layer(self._blobs, layer)
-                    held = (image for _, image in snapshots.unpack(body) if image) if layer else ()
-                    digests.update(images.content_of(image) for image in held if images.is_stored(image))
+        for head in set(record.get("snapshots", {}).values()) - self._heads:
+            self._heads.add(head)
+            digests.update(self._in_snapshot(head))
         digests -= self.named
         self.named |= digests
         return sum(self._sizes.get(digest, 0) for digest in digests) + len(records.encode(record))
+
+    def _in_snapshot(self, digest: str) -> Iterator[str]:
+        """An image that a later layer replaces is no part of it."""
+        replaced: set[str] = set()
+        paths: Collection[str] = ()
+        while digest:
+            if digest not in self._layers:
+                self._layers[digest] = self._read(digest)
+                yield digest
+            if self._layers[digest].paths:
+                replaced.update(paths)
+            digest, paths, unnamed = self._layers[digest]
+            yield from (images.content_of(unnamed.pop(path)) for path in unnamed.keys() - replaced)
+
+    def _read(self, digest: str) -> _Layer:
+        try:
+            parent, body = snapshots.read_layer(self._blobs, digest)
+        except DamagedBlobError:
+            return _Layer("", (), {})
+        held = dict(snapshots.unpack(body)) if parent else {}
+        return _Layer(
+            parent, list(held), {p: image for p, image in held.items() if image and images.is_stored(image)}
+        )
 
 
 def _images_in(record: Record) -> Iterator[Image | None]:

@@ -80,10 +80,13 @@ class Place:
         return self
 
     def commit(self, files=()):
-        """The index is dated later than the files, as it is in any repository that is not brand new."""
-        self.put(dict(files)).sh(
-            "git init -q --template= -b main; git add -A; git commit -qm x --allow-empty"
-        )
+        """Dated like a repository that is not brand new, so that git's word on its files is taken."""
+        self.put(dict(files))
+        for name in files:
+            os.utime(self.root / name, (1e9, 1e9))
+        self.sh("git init -q --template= -b main; git add -A; git commit -qm x --allow-empty")
+        if not files:
+            return self
         later = (self.root / ".git/index").stat().st_mtime + 1
         os.utime(self.root / ".git/index", (later, later))
         return self

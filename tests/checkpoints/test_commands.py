@@ -50,7 +50,7 @@ def test_every_kind_of_change_comes_back_exactly(here, in_git):
         "rm link && echo plain > link && rm b && ln -s nowhere b",
         "mkdir -p new/and/empty",
         "mkdir locked && echo x > locked/x && chmod 555 locked && chmod 444 a && chmod 700 src",
-        "cp -p a /dev/null; touch -r a stamp; echo z > a; touch -r stamp a; rm stamp",
+        "touch -r a stamp; echo z > a; touch -r stamp a; rm stamp",
         "mv a t && mv c a && mv t c",
         "ln -f a c",
     ]:

@@ -66,10 +66,11 @@ class Promises(RuleBasedStateMachine):
     @initialize(in_git=st.booleans(), scan=st.booleans())
     def start(self, in_git, scan):
         self.in_git = in_git
-        self.place.put({".gitignore": ".env\n"} if in_git else {})
-        self.place.put({name: text_of(["0"] * SLOTS) for name in ("a", "sub/c", ".env")})
+        files = {name: text_of(["0"] * SLOTS) for name in ("a", "sub/c", ".env")}
         if in_git:
-            self.place.commit()
+            self.place.commit({".gitignore": ".env\n", **files})
+        else:
+            self.place.put(files)
         if scan:
             self.scanning.start()
         self.agent = self.place.agent()
