@@ -3,13 +3,15 @@ SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 UV := .tools/$(SCRIPTS)/uv
 READY := .venv/.ready
+# Other makers' clients and schemas, which some tests use if there is Node.
+NODE_READY := $(if $(shell command -v npm),tests/acp/node_modules/.package-lock.json)
 
 .PHONY: demo test lint format generate e2e bench stress
 
 demo: $(READY)  ## A whole turn, then undo and redo, with a scripted model
 	@$(BIN)/seek demo
 
-test: lint  ## Linters, types and the Python tests
+test: lint $(NODE_READY)  ## Linters, types and the Python tests
 	$(BIN)/pytest -q -n auto
 
 lint: $(READY)
@@ -38,6 +40,9 @@ stress: $(READY)  ## The long runs: fuzzing, random kills, full disks
 $(READY): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --quiet --locked --inexact --python $(PYTHON)
 	@touch $@
+
+tests/acp/node_modules/.package-lock.json: tests/acp/package-lock.json
+	npm ci --silent --ignore-scripts --prefix tests/acp
 
 $(UV):
 	$(PYTHON) -m venv .tools
