@@ -1,42 +1,83 @@
-"""The `seek` command."""
+"""The `seek` command: it picks a subcommand, runs it, and turns what goes wrong into one line."""
 
-import argparse
 import gc
+import os
 import sys
+from collections.abc import Coroutine
+from typing import Any
 
-from seek_rpc.app.settings import Options, SessionChoice, load_settings
-from seek_rpc.core.errors import SeekError
+from seek_rpc import __version__
+
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 def main() -> int:
     gc.disable()  # Imports make many objects and no garbage.
-    parser = argparse.ArgumentParser(prog="seek")
-    parser.add_argument("--rpc", action="store_true", required=True)
-    for name in ("model", "api-url", "api-key", "effort", "mode", "dir", "resume", "session"):
-        parser.add_argument(f"--{name}")
-    parser.add_argument("--system-prompt-file")
-    for name in ("context-window", "max-steps", "review-deadline"):
-        parser.add_argument(f"--{name}", type=int)
-    for name in ("max-cost", "idle-timeout"):
-        parser.add_argument(f"--{name}", type=float)
-    parser.add_argument("--yolo", dest="mode", action="store_const", const="yolo")
-    parser.add_argument("--review-gate", action="store_const", const=True)
-    parser.add_argument("--no-save", dest="save", action="store_const", const=False)
-    parser.add_argument("--continue", dest="latest", action="store_true")
-    given = vars(parser.parse_args())
-    del given["rpc"]
-    choice = SessionChoice(given.pop("resume"), given.pop("latest"), given.pop("session"))
     try:
-        settings = load_settings(Options(**given))
-        import asyncio
+        status = _explained(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        for stream in (1, 2):  # Python flushes them once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        status = PIPE_CLOSED
+    gc.freeze()  # Or exiting would spend time on collecting.
+    return status
 
-        from seek_rpc.rpc.native.peer import NativePeer
-        from seek_rpc.rpc.native.table import TABLE
-        from seek_rpc.rpc.server import serve
 
-        gc.freeze()
-        gc.enable()
-        return asyncio.run(serve(TABLE, lambda connection: NativePeer(connection, settings, choice)))
-    except SeekError as error:
-        print(f"error: {error.message}", file=sys.stderr)
-        return 1
+def _explained(words: list[str]) -> int:
+    from seek_rpc.cli.output import complain
+    from seek_rpc.cli.parsing import Misuse
+    from seek_rpc.core.errors import SeekError, explain
+
+    try:
+        return _run(words) or 0
+    except BrokenPipeError:
+        raise
+    except (SeekError, OSError) as error:
+        complain((explain(error) or SeekError("io_error", str(error))).message)
+        return 2 if isinstance(error, Misuse) else 1
+
+
+def _run(words: list[str]) -> int | None:
+    from seek_rpc.cli import parsing
+    from seek_rpc.cli.output import out
+
+    words = parsing.respelled(["--help", *words[1:]] if words[:1] == ["help"] else words)
+    flags = parsing.flags_in(words)
+    if flags & {"--version", "-V"}:
+        return out.line(f"seek {__version__}")
+    chosen = parsing.choose(words)
+    if flags & {"--help", "-h"}:
+        from seek_rpc.cli.help import show_help
+
+        return show_help(chosen)
+    if chosen.command is None:
+        raise parsing.Misuse(f"{chosen.title} needs one of: {', '.join(chosen.actions)}.")
+    invocation, values = parsing.parse(chosen, chosen.command)
+    gc.freeze()
+    gc.enable()
+    try:
+        result = chosen.command(invocation, **values)
+        return _on_a_loop(result) if isinstance(result, Coroutine) else result
+    finally:
+        invocation.close()
+
+
+def _on_a_loop(work: Coroutine[Any, Any, int | None]) -> int | None:
+    """Ctrl-C, or a request to terminate, cancels the work once and lets it clean up."""
+    import asyncio
+
+    from seek_rpc.system.stdio import on_termination
+
+    async def run() -> int | None:
+        task = asyncio.ensure_future(work)
+        on_termination(lambda: task.cancelling() or task.cancel())
+        return await task
+
+    try:
+        return asyncio.run(run())
+    except asyncio.CancelledError:
+        return INTERRUPTED

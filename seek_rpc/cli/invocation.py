@@ -1,0 +1,38 @@
+"""What every command is given: the common options, and what is made from them on first use."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from seek_rpc.app.settings import Options, SessionChoice, Settings, load_settings
+
+if TYPE_CHECKING:
+    from seek_rpc.app.library import Library
+
+
+class Invocation:
+    def __init__(self, flags: Options, choice: SessionChoice) -> None:
+        self.flags = flags
+        self.choice = choice
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.flags)
+
+    @cached_property
+    def library(self) -> "Library":
+        """For commands that need no model. Those that do make a Service from `settings`."""
+        from seek_rpc.app.library import Library
+
+        return Library(self.settings)
+
+    @property
+    def named_session(self) -> str | None:
+        return self.choice.resume if self.choice.named is None else self.choice.named
+
+    def session_id(self) -> str:
+        """The session that was named, or else this folder's latest."""
+        return self.library.latest() if self.named_session is None else self.named_session
+
+    def close(self) -> None:
+        if "library" in vars(self):
+            self.library.close()
