@@ -18,6 +18,7 @@ from seek_rpc.tools.list_dir import ListDir
 from seek_rpc.tools.read import Read
 from seek_rpc.tools.write import Write
 from seek_rpc.workspace.paths import Workspace
+from seek_rpc.workspace.survey import Surveyor
 
 
 @frozen
@@ -27,6 +28,8 @@ class ToolEnvironment:
     keys: KnownKeys
     environ: Mapping[str, str]
     jobs: Jobs
+    sandbox: bool = False  # Whether to use one, where there is one.
+    uncovered: Surveyor | None = None  # Without it, only read-only commands are sandboxed.
 
 
 def builtin_tools(environment: ToolEnvironment) -> list[Tool[Any]]:

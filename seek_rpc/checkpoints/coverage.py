@@ -1,0 +1,63 @@
+"""Tells the sandbox what the mirrors don't cover, without another scan of the disk."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from seek_rpc.checkpoints.history import typed_errors
+from seek_rpc.checkpoints.images import Image, is_unseen
+from seek_rpc.checkpoints.project import ProjectStore
+from seek_rpc.workspace.survey import Survey, is_guarded, outermost
+
+if TYPE_CHECKING:
+    from seek_rpc.checkpoints.mirror import Mirror
+
+
+class _Digest:
+    """The few paths of a mirror that matter here. Only those that have changed are judged again."""
+
+    def __init__(self) -> None:
+        self.unseen: set[str] = set()
+        self.guarded: set[str] = set()
+        self._images: dict[str, Image] = {}
+
+    def follow(self, mirror: "Mirror") -> None:
+        if mirror.images == self._images:
+            return
+        changed = mirror.differences(self._images) if self._images else mirror.images.keys()
+        self.unseen.difference_update(changed)
+        self.guarded.difference_update(changed)
+        present = [path for path in changed if path in mirror.images]
+        self.unseen.update(path for path in present if is_unseen(mirror.images[path]))
+        self.guarded.update(_guarded(present))
+        self._images = mirror.images.copy()
+
+
+_digests: "WeakKeyDictionary[Mirror, _Digest]" = WeakKeyDictionary()
+
+
+def uncovered(project: ProjectStore, extra_dirs: Sequence[Path], after_command: bool = False) -> Survey:
+    """Blocks. Raises SeekError or OSError if the workspace can't be looked at."""
+    unseen: set[str] = set()
+    guarded: set[str] = set()
+    recording = True
+    with typed_errors(project.store), project.store.keeping():
+        for top in outermost(project.workspace.root, extra_dirs):
+            mirror = project.mirror("" if top == project.workspace.root else os.path.join(top, ""))
+            with mirror.lock:
+                if not mirror.windows:  # Opening one has brought it up to date.
+                    recording = False
+                    mirror.look()
+                elif after_command:
+                    mirror.after_command()
+                digest = _digests.setdefault(mirror, _Digest())
+                digest.follow(mirror)
+                unseen.update(os.path.join(top, path) for path in digest.unseen)
+                guarded.update(os.path.join(top, p) for p in (*digest.guarded, *_guarded(mirror._unread)))
+    return Survey(frozenset(unseen), frozenset(guarded), os.path.realpath(project.store.folder), recording)
+
+
+def _guarded(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if is_guarded(path[path.rfind("/") + 1 :])]

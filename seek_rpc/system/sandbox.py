@@ -1,0 +1,128 @@
+"""Runs a program under bubblewrap. What it may see and change is the caller's choice."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+
+PATIENCE = 5  # Seconds, for what takes a hundredth of one.
+# No `--die-with-parent`, which would end a job along with its shell, and no `--new-session`: the
+# command has no terminal, and killing its group must reach the first process of its namespace.
+_APART = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
+_SYSTEM = ("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+_NOTHING = ("/bin/sh", "-c", ":")
+_probing = threading.Lock()
+
+
+def unavailable_reason() -> str | None:
+    """Why commands can't be sandboxed here, or None if they can. The first call tries it, and blocks."""
+    with _probing:
+        return _probe()
+
+
+@cache
+def probe_in_background() -> None:
+    threading.Thread(target=unavailable_reason, name="seek-sandbox", daemon=True).start()
+
+
+class Network:
+    """A loopback that several commands share, so that one can reach a server that another started."""
+
+    def __init__(self) -> None:
+        """Blocks. Where the system doesn't allow sharing, each command gets a loopback of its own."""
+        self.entrance: list[str] = []
+        self._namespaces: list[int] = []
+        if nsenter := _find("nsenter"):
+            with suppress(OSError, ValueError):
+                self._make()
+                user, net = (f"/proc/{os.getpid()}/fd/{held}" for held in self._namespaces)
+                self.entrance = [nsenter, "--preserve-credentials", f"--user={user}", f"--net={net}"]
+        if not self.entrance or failure_of(_NOTHING, network=self):
+            self.close()
+
+    def close(self) -> None:
+        self.entrance = []
+        while self._namespaces:
+            os.close(self._namespaces.pop())
+
+    def _make(self) -> None:
+        argv = [str(_find("bwrap")), "--unshare-user", "--unshare-net", "--ro-bind", "/", "/"]
+        argv += ["/bin/sh", "-c", "echo $$; read -r _"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env={}) as maker:
+            assert maker.stdout is not None
+            pid = int(maker.stdout.readline())
+            for kind in ("user", "net"):  # An open namespace outlives its last process.
+                self._namespaces.append(os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY))
+
+
+@contextmanager
+def wrapped(
+    argv: Sequence[str], options: Sequence[str] = (), network: Network | None = None
+) -> Iterator[tuple[list[str], int]]:
+    """What to start in place of `argv`, and a descriptor to pass to it. `options` are bubblewrap's."""
+    reader, writer = os.pipe()
+    try:
+        with open(writer, "wb") as pipe:
+            pipe.write(_filter())
+        entrance = network.entrance if network else []
+        apart = _APART if entrance else (*_APART, "--unshare-net")
+        bwrap = [str(_find("bwrap")), *apart, "--seccomp", str(reader), *_SYSTEM, *options]
+        yield [*entrance, *bwrap, "--", *argv], reader
+    finally:
+        os.close(reader)
+
+
+def failure_of(
+    argv: Sequence[str], options: Sequence[str] = (), network: Network | None = None
+) -> str | None:
+    """Run something short in a sandbox, with no environment. Blocks. None if it succeeded."""
+    try:
+        with wrapped(argv, options, network) as (command, descriptor):
+            ended = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                cwd="/",
+                env={},
+                pass_fds=[descriptor],
+                start_new_session=True,
+                timeout=PATIENCE,
+            )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return getattr(error, "strerror", None) or "it took too long"
+    said = ended.stderr.decode(errors="replace").strip().partition("\n")[0]
+    return (said or f"exit code {ended.returncode}") if ended.returncode else None
+
+
+@cache
+def _probe() -> str | None:
+    if not sys.platform.startswith("linux"):
+        return "the sandbox needs Linux"
+    if _find("bwrap") is None:
+        return "bubblewrap is not installed"
+    try:
+        _filter()
+    except KeyError:
+        return "the sandbox needs an x86-64 or ARM64 processor"
+    failure = failure_of(_NOTHING)
+    return f"bubblewrap does not work here ({failure})" if failure else None
+
+
+@cache
+def _find(program: str) -> str | None:
+    # The system's first: PATH may lead into a workspace.
+    return shutil.which(program, path=os.defpath) or shutil.which(program)
+
+
+@cache
+def _filter() -> bytes:
+    import platform
+
+    from seek_rpc.system import seccomp
+
+    return seccomp.program(platform.machine())
