@@ -1,6 +1,6 @@
 """A turn's checkpoint: the mirrors as they are now, with the turn's own changes laid back over them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.git import REFS, GitError
@@ -20,7 +20,9 @@ def fill(
     overrides = {
         path: image
         for name, image in earlier.items()
-        if (path := mirror.own_path(name)) and _is_covered(mirror, path) and mirror.images.get(path) != image
+        if (path := mirror.own_path(name))
+        and _is_covered(mirror.images, path)
+        and mirror.images.get(path) != image
     }
     if mirror.prefix not in checkpoint["snapshots"]:
         checkpoint["snapshots"][mirror.prefix] = mirror.snapshot(overrides)
@@ -52,7 +54,39 @@ def fill(
             checkpoint["skipped"].append([".git", f"no commit was made: {error.message}"])
 
 
-def _is_covered(mirror: Mirror, path: str) -> bool:
+class View:
+    """A folder as a checkpoint had it, beside what it holds now. Needs the mirror's lock to be made."""
+
+    def __init__(self, mirror: Mirror, then: dict[str, Image]) -> None:
+        self._mirror, self._then, self._now = mirror, then, mirror.images.copy()
+        self._differing = mirror.differences(then)
+
+    def targets(self, changed: Collection[str]) -> dict[str, Image | None]:
+        """What each covered path should hold, among those that differ or that the agent `changed`."""
+        paths = self._differing.union(filter(None, map(self._mirror.own_path, changed)))
+        known = {path: self._then.get(path) for path in sorted(paths) if self._is_known(path)}
+        copies = self._mirror.copy_out_of_git(known.values())
+        return {self._mirror.prefix + path: copies.get(image or "", image) for path, image in known.items()}
+
+    def unseen(self) -> dict[str, str]:
+        """What differs but must be left, and why."""
+        sides = ((path, side.get(path)) for path in self._differing for side in (self._now, self._then))
+        return {
+            self._mirror.prefix + path: images.reason_of(image) for path, image in sides if is_unseen(image)
+        }
+
+    def _is_known(self, path: str) -> bool:
+        """A file in a folder that has since been ignored comes back, but nothing in there is deleted."""
+        if (
+            not _is_covered(self._then, path)
+            or is_unseen(self._then.get(path))
+            or is_unseen(self._now.get(path))
+        ):
+            return False
+        return path in self._then or _is_covered(self._now, path)
+
+
+def _is_covered(state: Mapping[str, Image], path: str) -> bool:
     """An edit may have reached into a folder that the mirror doesn't see."""
     in_git = path == ".git" or path.startswith(".git/")
-    return not in_git and (path in mirror.images or not is_unseen(lookup(mirror.images, path)))
+    return not in_git and (path in state or not is_unseen(lookup(state, path)))

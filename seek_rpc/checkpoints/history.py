@@ -11,7 +11,6 @@ from attrs import frozen
 from seek_rpc.checkpoints import records, snapshots
 from seek_rpc.checkpoints.apply import exclusive
 from seek_rpc.checkpoints.blobs import DamagedBlobError
-from seek_rpc.checkpoints.images import Image
 from seek_rpc.checkpoints.ledger import Ledger, describe_checkpoint
 from seek_rpc.checkpoints.recorder import Recorder
 from seek_rpc.checkpoints.reversal import Reverser, Wanted
@@ -22,7 +21,7 @@ from seek_rpc.core.host import Editor
 from seek_rpc.workspace.paths import real
 
 if TYPE_CHECKING:
-    from seek_rpc.checkpoints.mirror import Mirror
+    from seek_rpc.checkpoints.checkpoint import View
     from seek_rpc.checkpoints.project import ProjectStore
     from seek_rpc.checkpoints.review import FileReview
 
@@ -92,7 +91,7 @@ class History(Recorder):
     ) -> Reversal:
         with self._preparing(), self._reversing(force) as (reverser, ledger):
             if hunk is None:
-                reverser.undo(count, turn, change, self._wanted(path))
+                reverser.undo(count, turn, change, self._wanted(ledger, path))
             else:
                 reverser.reject(self._reviews(ledger, turn, change, path), hunk)
             return reverser.conclude(dry_run)
@@ -105,8 +104,8 @@ class History(Recorder):
         force: bool = False,
         latest_turn: int = 0,
     ) -> Reversal:
-        with self._preparing(), self._reversing(force) as (reverser, _):
-            reverser.redo(count, self._wanted(path), latest_turn)
+        with self._preparing(), self._reversing(force) as (reverser, ledger):
+            reverser.redo(count, self._wanted(ledger, path), latest_turn)
             return reverser.conclude(dry_run)
 
     def restore(
@@ -189,7 +188,7 @@ class History(Recorder):
     ) -> Iterator["FileReview"]:
         from seek_rpc.checkpoints.review import FileReview, steps_by_path
 
-        wanted = self._wanted(path)
+        wanted = self._wanted(ledger, path)
         steps = steps_by_path(ledger, list(ledger.select(turn, change)))
         return (
             FileReview(self._project.store.blobs, p, steps[p])
@@ -197,18 +196,22 @@ class History(Recorder):
             if not wanted or wanted(p)
         )
 
-    def _wanted(self, path: str | None) -> Wanted:
-        """A file, or all in a folder. A link stands for its target too, since edits go through it."""
+    def _wanted(self, ledger: Ledger, path: str | None) -> Wanted:
+        """A file, or all in a folder. A link that was not changed itself stands for its target."""
         if path is None:
             return None
         workspace = self._project.workspace
         located = Path(os.path.normpath(workspace.locate(path)))
-        names = {path, *map(workspace.name, (real(located.parent) / located.name, located, real(located)))}
+        names = {path, *map(workspace.name, (real(located.parent) / located.name, located))}
+        if all(names.isdisjoint(change["files"]) for change in ledger.changes.values()):
+            names.add(workspace.name(real(located)))
         folders = tuple("" if name == "." else f"{name}/" for name in names)
         return lambda name: name in names or name.startswith(folders)
 
-    def _views(self, turn: int) -> list[tuple["Mirror", dict[str, Image], dict[str, Image]]]:
+    def _views(self, turn: int) -> list["View"]:
         """A turn that changed nothing has no checkpoint: the next one stands for it."""
+        from seek_rpc.checkpoints.checkpoint import View
+
         ledger = Ledger(records.read(self._journal))
         ledger.require_whole_since(turn)
         first = ledger.first_since(turn)
@@ -221,9 +224,7 @@ class History(Recorder):
         for prefix, digest in first["snapshots"].items():
             with (mirror := self._project.mirror(prefix)).lock:
                 mirror.catch_up(retry=True)
-                views.append(
-                    (mirror, snapshots.load(self._project.store.blobs, digest), mirror.images.copy())
-                )
+                views.append(View(mirror, snapshots.load(self._project.store.blobs, digest)))
         return views
 
 

@@ -74,10 +74,14 @@ class Mirror:
 
     def catch_up(self, retry: bool = False) -> None:
         """Be ready for a command. `retry` goes on with what an earlier call had no time for."""
+        began = time.monotonic()
         self.look()
         if retry:
             self._unread, self._late = self._late | self._unread, {}
         self._capture(self._budget, time.monotonic() + LONGEST_WAIT)
+        if self._tree.is_watched() and time.monotonic() - began > 0.05:
+            self.look()  # What the user did while we copied is not the command's.
+            self._capture(self._budget, time.monotonic() + 1)
         if self._held > self._budget and not self.windows:
             self._make_room()
 
@@ -228,8 +232,10 @@ class Mirror:
             return None
         except OSError:
             return images.unseen(mode, entry.size, UNREADABLE)
-        if in_git and blob_id(data, len(in_git) - 1) == in_git[1:] and not (self.windows and fits):
-            return images.make(mode, len(data), in_git)
+        if in_git and blob_id(data, len(in_git) - 1) == in_git[1:]:
+            image = images.make(mode, len(data), in_git)
+            if image == old or not (self.windows and fits):  # A change needs its sides in the store.
+                return image
         return self._store.blobs.keep(mode, data) if fits else images.unseen(mode, len(data), NO_ROOM)
 
     def _make_room(self) -> None:

@@ -39,6 +39,7 @@ class Finding:
         self.worrying: list[str] = []  # Those of them to warn of.
         self.earlier: dict[str, Image | None] = {}  # What the disk held, whoever has changed it since.
         self.snapshots: dict[str, str] = {}  # Taken before a command, by each mirror's prefix.
+        self.contested: set[str] = set()  # Others wrote these, so even putting one back is a change.
         self.change: Record | None = None
 
     def compare(self, mirror: "Mirror", before: State, paths: Iterable[str]) -> None:
@@ -50,7 +51,8 @@ class Finding:
                 continue
             if not is_unseen(lookup(before, path)) and not is_unseen(lookup(mirror.images, path)):
                 found[mirror.prefix + path] = old, new
-        copies = mirror.copy_out_of_git([image for d in found.values() if d[0] != d[1] for image in d])
+        wanted = [delta for path, delta in found.items() if delta[0] != delta[1] or path in self.contested]
+        copies = mirror.copy_out_of_git([image for delta in wanted for image in delta])
         for path, (old, new) in found.items():
             self.files[path] = copies.get(old or "", old), copies.get(new or "", new)
 
@@ -191,10 +193,15 @@ class CommandRecording:
         finding.snapshots = self._snapshots
         try:
             with store.keeping():
+                saves = self._editor.saves_since(self._began)
+                finding.contested.update(map(self._workspace.name, saves))
+                finding.contested.update(
+                    p for note in records.read(self._marker) for p in note.get("files", ())
+                )
                 for mirror in self._mirrors:
                     with mirror.lock:
                         self._compare(mirror, finding)
-                saves = self._editor.saves_since(self._began)
+                saves = self._editor.saves_since(self._began)  # Again: a scan takes a while.
                 with exclusive(store):
                     notes = list(records.read(self._marker))
                     uncertain = self._uncertain or any(note["type"] == "overlap" for note in notes)

@@ -134,7 +134,9 @@ class Repo:
         return stamp_at(self._index) == self._stamp
 
     def is_destroyed(self) -> bool:
-        """Whether the commit that held the tracked files has gone."""
+        """Whether the repository has gone, or the commit that held the tracked files."""
+        if not os.path.isdir(os.path.dirname(self._index)):
+            return True
         if not self._head or self.is_current():
             return False
         try:

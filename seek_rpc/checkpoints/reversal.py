@@ -1,22 +1,22 @@
 """Undo, redo and restore: each chooses what to take back, plans it, and commits one operation."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import TYPE_CHECKING
 
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.apply import transact
-from seek_rpc.checkpoints.images import Delta, Deltas, Image, is_file, is_in_git, is_unseen, lookup, parents
+from seek_rpc.checkpoints.images import Delta, Deltas, Image, is_in_git, parents
 from seek_rpc.checkpoints.ledger import CONVERSATION, Ledger
 from seek_rpc.checkpoints.plan import Plan
 from seek_rpc.checkpoints.records import Record, deltas_in
 from seek_rpc.checkpoints.store import Store, token
-from seek_rpc.core.changes import Reversal, Skipped
+from seek_rpc.core.changes import Hunk, Reversal, Skipped
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Editor
 
 if TYPE_CHECKING:
-    from seek_rpc.checkpoints.mirror import Mirror
+    from seek_rpc.checkpoints.checkpoint import View
     from seek_rpc.checkpoints.review import FileReview
 
 Wanted = Callable[[str], bool] | None  # A filter for paths.
@@ -73,93 +73,55 @@ class Reverser:
         self._summary = f"Undid changes of turn{'s' * (len(turns) > 1)} {images.some_of(map(str, turns))}"
 
     def reject(self, reviews: Iterable["FileReview"], hunk_id: str) -> None:
-        found = (
-            (review, hunk, edit) for review in reviews for hunk, edit in review.hunks if hunk.id == hunk_id
-        )
-        match next(found, None):
-            case None:
-                message = (
-                    f"There is no hunk {hunk_id!r}. Give the same turn, change and path as for its diff."
-                )
-                raise self._ledger.lacks("not_found", message)
-            case (review, hunk, _) if hunk.undone:
-                raise SeekError("nothing_to_do", "That hunk has been undone already.", [review.path])
-            case (review, hunk, edit):
-                step, standing = review.rejection(edit)
-                edited = all(one.change["source"] == "edit" for one in review.steps)
-                self._plan.revert(review.path, [step], keep_links=edited)
-                for one, rest in zip(review.steps, standing, strict=True):
-                    if rest != one.standing:
-                        self._marks.append((one.change["id"], review.path, one.standing, rest))
-                    for folder, delta in self._ledger.remaining(one.change).items() if None in step else ():
-                        if review.path.startswith(f"{folder}/"):
-                            self._plan.revert(folder, [delta])
-                            self._marks.append((one.change["id"], folder, delta, None))
-                last = hunk.new_start + hunk.new_lines - 1
-                place = (
-                    f"lines {hunk.new_start}-{last}" if last > hunk.new_start else f"line {hunk.new_start}"
-                )
-                self._summary = f"Undid one hunk of {review.path}, at {place}, and kept the rest"
-                lines = [line if len(line) < 200 else f"{line[0]}…" for line in hunk.diff.split("\n")[:-1]]
-                self._detail = "\n".join(
-                    ["\nThis edit is no longer in the file:", *lines[:20], *["…"][: len(lines) > 20]]
-                )
+        found = ((one, hunk, edit) for one in reviews for hunk, edit in one.hunks if hunk.id == hunk_id)
+        if (first := next(found, None)) is None:
+            message = f"There is no hunk {hunk_id!r}. Give the same turn, change and path as for its diff."
+            raise self._ledger.lacks("not_found", message)
+        review, hunk, edit = first
+        if hunk.undone:
+            raise SeekError("nothing_to_do", "That hunk has been undone already.", [review.path])
+        delta, standing = review.rejection(edit)
+        only_edited = all(step.change["source"] == "edit" for step in review.steps)
+        self._plan.revert(review.path, [delta], keep_links=only_edited)
+        for step, rest in zip(review.steps, standing, strict=True):
+            if step.standing and rest != step.standing:
+                self._marks.append((step.change["id"], review.path, step.standing, rest))
+        if None in delta:  # The file comes or goes, and its folders with it.
+            folders = set(parents(review.path))
+            self._take_back(self._choose([s.change for s in review.steps], None, folders.__contains__, True))
+        self._summary, self._detail = _tell_of_hunk(review.path, hunk)
 
     def restore(self, turn: int) -> None:
         self._ledger.require_whole_since(turn)
         self._take_back(self._choose(self._since(turn), None, None, allow_uncertain=False))
         self._summary = f"Restored the files to before turn {turn}"
 
-    def restore_everything(
-        self, turn: int, views: list[tuple["Mirror", dict[str, Image], dict[str, Image]]], despite_loss: bool
-    ) -> None:
-        """`views` holds each mirror with what the checkpoint had and what is there now."""
-        self._ledger.require_whole_since(turn)
+    def restore_everything(self, turn: int, views: list["View"], despite_loss: bool) -> None:
         self._force = despite_loss  # The plan is forced either way.
-        targets: dict[str, Image | None] = {}
-        for mirror, then, now in views:
-            differing = sorted({path for path, _ in then.items() ^ now.items()})
-            copies = mirror.copy_out_of_git([then.get(path) for path in differing])
-            for path in differing:
-                old, new = lookup(then, path), lookup(now, path)
-                if is_unseen(old) or (is_unseen(new) and (old is None or path in now)):
-                    if hidden := next(filter(is_unseen, (then.get(path), now.get(path))), None):
-                        self._left[mirror.prefix + path] = images.reason_of(hidden)
-                else:
-                    targets[mirror.prefix + path] = copies.get(old or "", old)
-        self._plan.expect(targets)
-
-        def covered(name: str) -> bool:
-            seen = ((mirror.own_path(name), then, now) for mirror, then, now in views)
-            return name in targets or any(
-                path
-                and path.partition("/")[0] != ".git"
-                and not is_unseen(lookup(then, path) or lookup(now, path))
-                for path, then, now in seen
-            )
-
-        # Edits to files that the checkpoint doesn't cover are taken back as by any restore.
         chosen = self._choose(self._since(turn), None, None, allow_uncertain=True)
-        self._take_back(chosen, covered)
-        for mirror, then, _ in views:  # An edit to a buffer may never have reached the disk.
-            for name in {name for _, deltas in chosen for name in deltas if covered(name)} - targets.keys():
-                if (own := mirror.own_path(name)) and is_file(then.get(own)):
-                    targets[name] = self._plan.disk.image(name)
+        changed = {name for _, deltas in chosen for name in deltas}
+        targets: dict[str, Image | None] = {}
+        for view in views:
+            targets |= view.targets(changed)
+            self._left |= view.unseen()
+        self._plan.expect(targets)
+        # Changes to files that the checkpoint doesn't cover are taken back as by any restore.
+        steps = self._take_back(chosen, settled=targets)
         for path, image in targets.items():
             if is_in_git(image):
                 self._lost.add(path)
+            elif images.compose(steps.get(path, ())) == [(image, self._plan.now(path))]:
+                self._plan.revert(path, steps[path])  # Only the agent's work goes, so none need be kept.
             else:
                 self._plan.put(path, image)
         self._summary = f"Restored every file, whoever had changed it, to before turn {turn}"
 
     def rewind(self, turn: int, latest_turn: int) -> None:
         self._fields |= {"rewinds_to": turn, "latest_turn": latest_turn}
-        rewound = f"ewound the conversation to before turn {turn}"
-        self._summary = (
-            f"{self._summary}, and r{rewound}"
-            if self._summary
-            else f"R{rewound}, and left the files as they were"
-        )
+        if self._summary:
+            self._summary += ", and rewound the conversation to there"
+        else:
+            self._summary = f"Rewound the conversation to before turn {turn}, and left the files as they were"
 
     def leave(self, path: str, reason: str) -> None:
         self._left[path] = reason
@@ -252,9 +214,9 @@ class Reverser:
         return chosen[::-1]
 
     def _take_back(
-        self, chosen: list[tuple[Record, Deltas]], settled: Callable[[str], bool] = lambda _: False
-    ) -> None:
-        """Paths that are `settled` get their bytes some other way, and are only marked as undone."""
+        self, chosen: list[tuple[Record, Deltas]], settled: Container[str] = ()
+    ) -> dict[str, list[Delta]]:
+        """Returns each path's steps. A `settled` path gets its bytes another way, and is only marked."""
         steps: dict[str, list[Delta]] = {}
         by_command: set[str] = set()
         for change, deltas in chosen:
@@ -264,7 +226,7 @@ class Reverser:
             by_command.update(deltas if change["source"] != "edit" else ())
         self._plan.expect(steps)
         for path, path_steps in steps.items():
-            if settled(path):
+            if path in settled:
                 continue
             if any(is_in_git(image) for delta in path_steps for image in delta):
                 self._lost.add(path)
@@ -272,5 +234,15 @@ class Reverser:
                 # An edit keeps hard links. A command may have made them, and writing through would spread.
                 self._plan.revert(path, path_steps, keep_links=path not in by_command)
         for folder in self._ledger.spared.intersection(up for path in steps for up in parents(path)):
-            if folder not in steps and not settled(folder):
+            if folder not in steps and folder not in settled:
                 self._plan.drop_if_empty(folder)
+        return steps
+
+
+def _tell_of_hunk(path: str, hunk: Hunk) -> tuple[str, str]:
+    """A summary, and the hunk's first lines. A long line is left out whole, lest half a key slip through."""
+    last = hunk.new_start + hunk.new_lines - 1
+    place = f"lines {hunk.new_start}-{last}" if last > hunk.new_start else f"line {hunk.new_start}"
+    lines = [line if len(line) < 200 else f"{line[0]}…" for line in hunk.diff.split("\n")[:-1]]
+    shown = "\n".join(lines if len(lines) <= 20 else [*lines[:20], "…"])
+    return f"Undid one hunk of {path}, at {place}", f"\nThis edit is no longer in the file:\n{shown}"

@@ -90,6 +90,9 @@ class Tree:
         self.moved_in.update(p for p, stamp in self._old_arrivals.items() if not self._had(stamp))
         self._complete = True
 
+    def is_watched(self) -> bool:
+        return self._watcher is not None
+
     def use(self, repo: Repo | None) -> None:
         self.repo = repo
         if repo and any(path in repo.entries or path in repo.folders for path in self._ignored()):

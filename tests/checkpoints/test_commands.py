@@ -248,6 +248,15 @@ def test_another_sessions_edit_during_a_command_stays_its_own(here, same_process
     ]
 
 
+def test_a_command_that_reverts_another_sessions_edit_can_be_undone(here):
+    one, two = here.commit({"f": "old"}).agent("one"), here.agent("two")
+    with one.running():
+        two.write("f", "two")
+        here.sh("git checkout -q f")
+    one.undo()
+    assert here.read("f") == "two"
+
+
 def test_an_edit_that_is_still_under_way_is_not_the_commands(here):
     one, two = here.put({"a": "a", "b": "b"}).agent("one"), here.agent("two")
     with two.editing("b"), one.running():

@@ -240,6 +240,17 @@ def test_everything_takes_the_users_work_too_and_redo_returns_it(here):
     assert here.contents() == users
 
 
+def test_everything_also_takes_back_edits_that_no_checkpoint_covers(here):
+    agent = here.commit({".gitignore": "out/\n"}).put({"out/x": "old", "out/mine": "mine"}).agent()
+    before = here.contents()
+    with agent.turn():
+        for name in ("out/x", "out/new", "../outside"):
+            agent.write(name, "agent")
+    agent.restore(1, everything=True)
+    assert here.contents() == before
+    assert not here.has("../outside")
+
+
 def test_a_rewind_is_committed_with_the_files_and_redone_with_them(place):
     agent = place.agent()
     agent.write("f", "1")
