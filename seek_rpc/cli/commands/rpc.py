@@ -2,6 +2,7 @@
 
 import asyncio
 
+from seek_rpc.app.settings import SessionChoice, Settings
 from seek_rpc.cli.invocation import Invocation
 from seek_rpc.rpc.native.peer import NativePeer
 from seek_rpc.rpc.native.table import TABLE
@@ -9,5 +10,8 @@ from seek_rpc.rpc.server import serve
 
 
 def main(invocation: Invocation) -> int:
-    settings = invocation.settings
-    return asyncio.run(serve(TABLE, lambda connection: NativePeer(connection, settings, invocation.choice)))
+    return serve_natively(invocation.settings, invocation.choice)
+
+
+def serve_natively(settings: Settings, choice: SessionChoice) -> int:
+    return asyncio.run(serve(TABLE, lambda connection: NativePeer(connection, settings, choice)))

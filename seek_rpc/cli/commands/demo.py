@@ -1,0 +1,33 @@
+"""`seek demo`."""
+
+from typing import Annotated
+
+from seek_rpc.app.settings import Options, SessionChoice, load_settings
+from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import out
+from seek_rpc.testing.demo import staged
+
+DELAY = 0.02
+
+
+def main(
+    invocation: Invocation,
+    *,
+    rpc: Annotated[bool, "Serve JSON-RPC on stdio in the demo's project, for an editor to drive"] = False,
+) -> int | None:
+    """Watch a bug fix in a scratch project, and then an undo that keeps your own edit.
+
+    The model is scripted, so it needs no key and no network. All else is real, and nothing is kept.
+
+    Examples:
+      seek demo
+    """
+    with staged(DELAY if rpc or out.draws else 0) as stage:
+        if not rpc:
+            from seek_rpc.cli.tour import give_tour
+
+            return give_tour(stage)
+        from seek_rpc.cli.commands.rpc import serve_natively
+
+        flags = Options(dir=str(stage.project), mode=invocation.flags.mode, sandbox=invocation.flags.sandbox)
+        return serve_natively(load_settings(flags, stage.environ), SessionChoice())
