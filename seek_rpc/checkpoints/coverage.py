@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from seek_rpc.checkpoints.history import typed_errors
-from seek_rpc.checkpoints.images import Image, is_unseen
+from seek_rpc.checkpoints.images import Image, is_unseen, mode_of
 from seek_rpc.checkpoints.project import ProjectStore
+from seek_rpc.system.placeholders import is_placeholder
+from seek_rpc.workspace.paths import PROTECTED_FOLDERS
 from seek_rpc.workspace.survey import Survey, is_guarded, outermost
 
 if TYPE_CHECKING:
@@ -52,11 +54,20 @@ def uncovered(project: ProjectStore, extra_dirs: Sequence[Path], after_command: 
                     mirror.look()
                 elif after_command:
                     mirror.after_command()
+                    _overlook_placeholders(mirror)
                 digest = _digests.setdefault(mirror, _Digest())
                 digest.follow(mirror)
                 unseen.update(os.path.join(top, path) for path in digest.unseen)
                 guarded.update(os.path.join(top, p) for p in (*digest.guarded, *_guarded(mirror._unread)))
     return Survey(frozenset(unseen), frozenset(guarded), os.path.realpath(project.store.folder), recording)
+
+
+def _overlook_placeholders(mirror: "Mirror") -> None:
+    """Beside a job they come in one window and go in another, and neither is a change to undo."""
+    for window in mirror.windows.values():
+        for name in window.keys() & PROTECTED_FOLDERS:
+            if any(i and is_placeholder(mode_of(i)) for i in (window[name], mirror.images.get(name))):
+                del window[name]
 
 
 def _guarded(paths: Iterable[str]) -> list[str]:

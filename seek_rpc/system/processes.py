@@ -33,8 +33,15 @@ class Command:
     """
 
     def __init__(
-        self, argv: Sequence[str], cwd: Path, environ: Mapping[str, str], on_output: Callable[[bytes], None]
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        environ: Mapping[str, str],
+        on_output: Callable[[bytes], None],
+        sandbox_filter: int | None = None,
     ) -> None:
+        """`sandbox_filter` is the descriptor that comes with a sandboxed `argv`."""
+        self._sandboxed = sandbox_filter is not None
         self._loop = asyncio.get_running_loop()
         self._on_output = on_output
         self._closed = False
@@ -50,6 +57,7 @@ class Command:
                 stdin=subprocess.DEVNULL,
                 stdout=child_end,
                 stderr=child_end,
+                pass_fds=() if sandbox_filter is None else (sandbox_filter,),
                 cwd=cwd,
                 env={**environ, MARK_VARIABLE: environ.get(MARK_VARIABLE, "") + mark},
                 start_new_session=True,  # So there is no terminal to open.
@@ -71,6 +79,8 @@ class Command:
 
     async def has_survivors(self) -> bool:
         """Whether anything that it started still runs, now that it has exited."""
+        if self._sandboxed:  # Its namespace's first process holds the pipe until all the others have gone.
+            return not self.output_ended.done()
         if self.output_ended.done() and not self._tree.may_have_survivors():
             return False
         return await self._loop.run_in_executor(_pool, self._tree.alive)

@@ -10,16 +10,21 @@ from attrs import evolve, frozen
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.items import CommandExecution
 from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.messages import ToolSpec
 from seek_rpc.core.schema import AtLeast
 from seek_rpc.core.text import first_line
 from seek_rpc.core.tool import Action, Done, Failed, Outcome, Run, RunCommand, Tool
 from seek_rpc.system.processes import Command, argument
+from seek_rpc.system.sandbox import probe_in_background, unavailable_reason
 from seek_rpc.system.shell import command_environment, find_bash
 from seek_rpc.tools.base import or_failed
 from seek_rpc.tools.jobs import Jobs
 from seek_rpc.tools.output import Output
+from seek_rpc.tools.sandbox.cell import Cell
+from seek_rpc.tools.sandbox.policy import HINT, looks_stopped
 from seek_rpc.tools.shell.judge import Judgement, judge
 from seek_rpc.workspace.paths import Workspace
+from seek_rpc.workspace.survey import Surveyor
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
@@ -31,6 +36,7 @@ class BashArguments:
     command: str
     timeout: Annotated[float, AtLeast(0), f"Seconds, default {DEFAULT_TIMEOUT}"] = DEFAULT_TIMEOUT
     background: Annotated[bool, "Run as a job, for servers and watchers"] = False
+    outside_sandbox: Annotated[bool, "Ask the user, if a sandbox blocked it"] = False
 
 
 class Bash(Tool[BashArguments]):
@@ -38,34 +44,58 @@ class Bash(Tool[BashArguments]):
     description = "Run a command in a fresh shell in the working folder, with no stdin or terminal."
     arguments = BashArguments
 
-    def __init__(self, workspace: Workspace, keys: KnownKeys, environ: Mapping[str, str], jobs: Jobs) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        keys: KnownKeys,
+        environ: Mapping[str, str],
+        jobs: Jobs,
+        sandbox: bool = False,
+        survey: Surveyor | None = None,
+    ) -> None:
         self._workspace = workspace
         self._keys = keys
         self._environ = environ
         self._jobs = jobs
+        self._wants_sandbox = sandbox
+        self._survey = survey
+
+    def spec(self) -> ToolSpec:
+        if self._wants_sandbox:
+            probe_in_background()  # A request is going out, so `need` will find the answer waiting.
+        return super().spec()
 
     def need(self, arguments: BashArguments) -> RunCommand:
-        return self._judge(arguments.command).need
+        need = self._judge(arguments.command).need
+        if not self._has_sandbox():
+            return need
+        if arguments.outside_sandbox:
+            # Even `git status` asks: a sandboxed command may have made a repository that runs something.
+            return evolve(need, read_only=False, rules=need.rules or (arguments.command,))
+        return evolve(need, sandboxable=need.read_only or self._survey is not None)
 
     async def prepare(self, arguments: BashArguments) -> Action | Failed:
         line = arguments.command
         if not line.strip() or "\0" in line:
             return Failed("`command` is empty." if "\0" not in line else "`command` holds a NUL character.")
         judgement = self._judge(line)
-        summary = f"Run {first_line(self._keys.blank(line))}"
+        where = " outside the sandbox:" if arguments.outside_sandbox and self._has_sandbox() else ""
+        summary = f"Run{where} {first_line(self._keys.blank(line))}"
         item = CommandExecution(command=line)
         return Action(summary, lambda run: or_failed(self._run(judgement, arguments, run)), item)
+
+    def _has_sandbox(self) -> bool:
+        return self._wants_sandbox and unavailable_reason() is None
 
     def _judge(self, line: str) -> Judgement:
         path = command_environment({"PATH": self._environ.get("PATH", "")}, self._workspace.root)["PATH"]
         return judge(line, self._workspace, path)
 
-    def _start(self, script: str, output: Output) -> Command:
+    def _start(self, script: str, environ: Mapping[str, str], output: Output, cell: Cell | None) -> Command:
         root = self._workspace.root
-        environ = command_environment(self._keys.without_keys(self._environ), root)
         try:
             argv = [find_bash(environ["PATH"]), "--norc", "-c", argument(script), "bash"]
-            return Command(argv, root, environ, output.feed)
+            return cell.start(argv, output.feed) if cell else Command(argv, root, environ, output.feed)
         except UnicodeEncodeError:
             raise SeekError("invalid", "`command` holds a lone surrogate, which is no character.") from None
         except OSError as error:
@@ -76,14 +106,39 @@ class Bash(Tool[BashArguments]):
     async def _run(self, judgement: Judgement, arguments: BashArguments, run: Run) -> Outcome:
         if arguments.background and self._jobs.full:
             return Failed("Too many jobs are running. Stop one with the job tool.")
+        environ = command_environment(self._keys.without_keys(self._environ), self._workspace.root)
+        if not run.sandboxed:
+            return await self._follow(judgement, arguments, run, environ, None)
+        cell = Cell(self._workspace, self._survey, self._jobs)
+        try:
+            await cell.enter(arguments.command, not judgement.need.read_only, environ)
+            outcome = await self._follow(judgement, arguments, run, environ, cell)
+        finally:
+            notes = await cell.end_call()
+        if notes:
+            return Failed("\n".join([outcome.text.rstrip("\n"), *notes, HINT]), outcome.item)
+        item = outcome.item
+        assert isinstance(item, CommandExecution)
+        may_have_failed = item.exit_code != 0 or not judgement.need.read_only
+        if may_have_failed and looks_stopped(item.command, item.aggregated_output, item.exit_code):
+            return evolve(outcome, text=f"{outcome.text.rstrip()}\n{HINT}")
+        return outcome
+
+    async def _follow(
+        self,
+        judgement: Judgement,
+        arguments: BashArguments,
+        run: Run,
+        environ: Mapping[str, str],
+        cell: Cell | None,
+    ) -> Outcome:
         output, item = Output(self._keys), CommandExecution(command=arguments.command)
-        command = self._start(judgement.script, output)
+        command = self._start(judgement.script, environ, output, cell)
 
         def as_job() -> CommandExecution:
-            line = self._keys.blank(arguments.command)
-            return evolve(
-                item, job_id=self._jobs.adopt(line, command, output, judgement.need.names_secret).id
-            )
+            line, leave = self._keys.blank(arguments.command), cell.as_job() if cell else None
+            job = self._jobs.adopt(line, command, output, judgement.need.names_secret, leave)
+            return evolve(item, job_id=job.id)
 
         if arguments.background:
             item = as_job()

@@ -40,7 +40,7 @@ def builtin_tools(environment: ToolEnvironment) -> list[Tool[Any]]:
         Read(documents, keys),
         Write(documents),
         Edit(documents, keys),
-        Bash(workspace, keys, environ, environment.jobs),
+        Bash(workspace, keys, environ, environment.jobs, environment.sandbox, environment.uncovered),
         Grep(workspace, keys, environ),
         ListDir(workspace),
         JobTool(environment.jobs),

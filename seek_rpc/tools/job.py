@@ -10,6 +10,7 @@ from seek_rpc.core.text import first_line
 from seek_rpc.core.tool import Action, Done, Failed, Outcome, RunCommand, Tool
 from seek_rpc.tools.base import or_failed
 from seek_rpc.tools.jobs import Jobs
+from seek_rpc.tools.sandbox.policy import HINT, looks_stopped
 
 LONGEST_WAIT = 600
 
@@ -48,6 +49,8 @@ class JobTool(Tool[JobArguments]):
             await self._jobs.stop(arguments.id)
         job, output = await self._jobs.read(arguments.id, min(arguments.wait, LONGEST_WAIT))
         text = f"{output.rstrip() or '[No new output.]'}\n[{_state(job)}]"
+        if self._jobs.is_sandboxed(job.id) and looks_stopped(job.command, output, job.exit_code or 0):
+            text += f"\n{HINT}"
         return Done(text, polling=arguments.action == "read")
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
 
 from attrs import define, evolve, field
 
@@ -13,10 +13,14 @@ from seek_rpc.core.tasks import uninterrupted
 from seek_rpc.system.processes import Command
 from seek_rpc.tools.output import Output
 
+if TYPE_CHECKING:
+    from seek_rpc.tools.sandbox.session import Sandbox
+
 MOST_RUNNING = 32
 MOST_KEPT = 64
 READ_PAUSE = 0.01  # So that an endless printer costs little.
 _numbers = itertools.count(1)  # Across sessions, so that an id alone names a job.
+Leave = Callable[[], Awaitable[list[str]]]  # Returns notes for the model.
 
 
 @define
@@ -26,12 +30,14 @@ class _Entry:
     output: Output
     names_secret: bool
     stop_asked: asyncio.Future[None]
+    leave_sandbox: Leave | None
     watcher: asyncio.Task[None] = field(init=False)
 
 
 class Jobs:
     def __init__(self, session_id: str) -> None:
         self.on_change: Callable[[], None] | None = None  # Called when a job starts or ends.
+        self.sandbox: Sandbox | None = None  # Kept here, as it must outlast the jobs and go with them.
         self._session_id = session_id
         self._entries: dict[str, _Entry] = {}
 
@@ -46,20 +52,30 @@ class Jobs:
     def list(self) -> list[Job]:
         return [entry.job for entry in self._entries.values()]
 
-    def adopt(self, line: str, command: Command, output: Output, names_secret: bool) -> Job:
+    def adopt(
+        self,
+        line: str,
+        command: Command,
+        output: Output,
+        names_secret: bool,
+        leave_sandbox: Leave | None = None,
+    ) -> Job:
         """Take over a started command. It is a job until the last of its processes has gone."""
         for finished in [job for job in self.list() if job.status != "running"][:-MOST_KEPT]:
             del self._entries[finished.id]
         job = Job(f"job-{next(_numbers)}", line, "running", session_id=self._session_id)
         command.pause = READ_PAUSE
         stop_asked = asyncio.get_running_loop().create_future()
-        entry = self._entries[job.id] = _Entry(job, command, output, names_secret, stop_asked)
+        entry = self._entries[job.id] = _Entry(job, command, output, names_secret, stop_asked, leave_sandbox)
         entry.watcher = asyncio.create_task(self._watch(entry))
         self._changed()
         return job
 
     def names_secret(self, job_id: str) -> bool:
         return job_id in self._entries and self._entries[job_id].names_secret
+
+    def is_sandboxed(self, job_id: str) -> bool:
+        return self._entry(job_id).leave_sandbox is not None
 
     async def read(self, job_id: str, wait: float = 0) -> tuple[Job, str]:
         """The output since the last read, after waiting up to `wait` seconds for the job to end."""
@@ -76,6 +92,9 @@ class Jobs:
 
     async def aclose(self) -> None:
         await uninterrupted(asyncio.gather(*map(self.stop, self._entries)))
+        sandbox, self.sandbox = self.sandbox, None
+        if sandbox:
+            await uninterrupted(asyncio.to_thread(sandbox.close))
 
     def _entry(self, job_id: str) -> _Entry:
         if job_id not in self._entries:
@@ -98,6 +117,8 @@ class Jobs:
             if not exited:
                 await command.terminate()
             command.close()
+            for note in await entry.leave_sandbox() if entry.leave_sandbox else ():
+                entry.output.feed(f"\n{note}".encode(errors="replace"))
             entry.output.finish()
             code = command.exited.result() if exited else None
             entry.job = evolve(entry.job, status="exited" if exited else "stopped", exit_code=code)

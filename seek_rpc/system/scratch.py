@@ -1,0 +1,45 @@
+"""A temporary folder that goes when it is closed, or when seek is killed."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+PREFIX = "seek-scratch-"
+# Its input ends without a line if seek was killed. The pause lets the watchdog end the commands first.
+_SWEEPER = """
+scratch=$1; shift
+if ! read -r _; then
+    sleep 0.3
+    for path; do [ -k "$path" ] && flock -n "$path" rmdir "$path"; done
+fi
+rm -rf "$scratch" || { chmod -R u+rwx "$scratch"; rm -rf "$scratch"; }
+"""
+
+
+class Scratch:
+    def __init__(self, avoiding: Sequence[Path], placeholders: Sequence[str]) -> None:
+        """`placeholders` are those that a kill could leave behind."""
+        import tempfile
+
+        places = [os.path.realpath(place) for place in (tempfile.gettempdir(), "/var/tmp", "/tmp")]
+        apart = (place for place in places if not any(Path(place).is_relative_to(top) for top in avoiding))
+        self.path = tempfile.mkdtemp(prefix=PREFIX, dir=next(apart, places[0]))
+        self._sweeper = subprocess.Popen(
+            ["/bin/sh", "-c", _SWEEPER, "seek-sweeper", self.path, *placeholders],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={"PATH": os.defpath},
+            start_new_session=True,
+        )
+
+    def folder(self, name: str) -> str:
+        """Made at each use, as the system may clear out what is old."""
+        os.makedirs(self.path, 0o700, exist_ok=True)
+        os.makedirs(path := os.path.join(self.path, name), 0o700, exist_ok=True)
+        return path
+
+    def close(self) -> None:
+        self._sweeper.communicate(b"\n")

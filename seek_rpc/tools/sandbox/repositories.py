@@ -1,0 +1,90 @@
+"""Keeps git at work in the sandbox."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from seek_rpc.system.sandbox import failure_of
+from seek_rpc.system.scratch import Scratch
+from seek_rpc.workspace.files import open_regular
+
+_MARK_UNCHANGED = """
+git() { command git -c 'safe.directory=*' -c core.fsmonitor= -c core.splitIndex=false "$@"; }
+git --literal-pathspecs ls-files -z -- "$@" |
+    git -c core.hooksPath=/dev/null update-index --assume-unchanged -z --stdin
+"""
+
+
+def git_folders(dot_git: str) -> list[str]:
+    """Where a `.git` keeps its index and, for a linked worktree, the rest."""
+    own = _pointed_at(dot_git, b"gitdir: ") or dot_git
+    return [own, *filter(None, [_pointed_at(f"{own}/commondir", b"")])]
+
+
+def enclosing(folder: Path) -> Path | None:
+    """The top of the repository that a folder lies in."""
+    for top in (folder, *folder.parents):
+        if os.path.isfile(top / ".git") or os.path.exists(top / ".git" / "HEAD"):
+            return top
+    return None
+
+
+def _pointed_at(file: str, prefix: bytes) -> str | None:
+    with suppress(OSError, ValueError), open_regular(file) as opened:
+        if (line := opened.read(4096).strip()).startswith(prefix):
+            return os.path.realpath(os.path.join(os.path.dirname(file), os.fsdecode(line[len(prefix) :])))
+    return None
+
+
+class Indexes:
+    """Git would report a tracked file that is masked as changed, and `git diff` would die on it.
+
+    So the sandbox sees a copy of the index, in which such files are taken to be unchanged.
+    """
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        self._copies: dict[str, tuple[object, str | None]] = {}
+        self._made = 0
+
+    def options(self, masked: Collection[str], view: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+        """`view` is the sandbox in which git makes the copy, as a repository may be the model's work."""
+        names: defaultdict[Path, list[str]] = defaultdict(list)
+        for path in sorted(masked):
+            if top := enclosing(Path(path).parent):
+                names[top].append(os.path.relpath(path, top))
+        options = []
+        for top, inside in names.items():
+            index = os.path.realpath(f"{git_folders(str(top / '.git'))[0]}/index")
+            with suppress(OSError):
+                status = os.stat(index)
+                key = (status.st_ino, status.st_ctime_ns, status.st_size, inside)
+                known, copy = self._copies.get(index, (None, None))
+                if known != key:
+                    if copy:
+                        shutil.rmtree(os.path.dirname(copy), ignore_errors=True)
+                    setting = [*view, "--chdir", str(top), "--setenv", "PATH", environ["PATH"]]
+                    copy = self._copy(index, inside, setting) if _may_track(index, inside) else None
+                    self._copies[index] = key, copy
+                options += ["--ro-bind-try", copy, index] if copy else []
+        return options
+
+    def _copy(self, index: str, names: Sequence[str], view: Sequence[str]) -> str | None:
+        self._made += 1
+        folder = self._scratch.folder(f"index-{self._made}")
+        copy: str = shutil.copy2(index, f"{folder}/index")
+        options = [*view, "--bind", folder, "/dev/index", "--setenv", "GIT_INDEX_FILE", "/dev/index/index"]
+        failed = failure_of(["/bin/sh", "-c", _MARK_UNCHANGED, "sh", *names], options)
+        return None if failed or os.path.islink(copy) else copy
+
+
+def _may_track(index: str, names: Sequence[str]) -> bool:
+    """Spares running git for the usual `.env`. A split index, or one of version 4, spells no names out."""
+    with open_regular(index) as file:
+        data = file.read()
+    if not data.startswith(b"DIRC"):
+        return False
+    return data[7:8] == b"\4" or b"link\0" in data or any(os.fsencode(name) in data for name in names)

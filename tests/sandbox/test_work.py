@@ -1,0 +1,119 @@
+"""Ordinary work runs, and reaches nothing of the host's."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from tests.world import eventually
+
+REACH = """
+import socket, sys
+kind, address = sys.argv[1:]
+if kind == "pair":
+    socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", address)
+elif kind == "unix":
+    socket.socket(socket.AF_UNIX).connect(address.replace("@", "\\0"))
+else:
+    socket.create_connection(("127.0.0.1", int(address)))
+"""
+SERVE = """
+import os, socket
+server = socket.create_server(("127.0.0.1", 0))
+with open("port.new", "w") as file:
+    print(server.getsockname()[1], file=file)
+os.rename("port.new", "port")
+while True:
+    server.accept()
+"""
+
+
+def test_no_socket_of_the_host_is_reached_but_a_jobs_server_is(box, world, under_tmp, anyone):
+    world.write({"reach.py": REACH, "serve.py": SERVE})
+    reach = f"{box.python} -S reach.py"
+    with ExitStack() as stack:
+        port = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+        for address in (f"{under_tmp}/stream", f"\0{under_tmp}"):
+            stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
+        stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)).bind(f"{under_tmp}/datagram")
+        targets = [
+            f"tcp {port}",
+            f"unix {under_tmp}/stream",
+            f"unix @{under_tmp}",
+            f"pair {under_tmp}/datagram",
+        ]
+        lines = [f"{reach} {target}" for target in targets]
+        subprocess.run(" && ".join(lines), shell=True, cwd=world.project, check=True)
+        box.open()
+
+        assert box.succeeding(*lines, f"test -e /proc/{os.getpid()}/environ") == []
+
+    box.run(f"{box.python} -S serve.py", background=True)
+    own = f"{reach} tcp {eventually(lambda: world.read('port')).strip()}"
+    assert box.succeeding(own) == [own]
+
+
+def test_tools_under_tmp_and_home_run_with_a_scratch_folder_and_a_cache(box, world, under_tmp, anyone):
+    for tool in (under_tmp / "bin" / "one", world.folder / ".cache" / "bin" / "two"):
+        tool.parent.mkdir(parents=True)
+        tool.write_text("#!/bin/sh\necho ran\n")
+        tool.chmod(0o755)
+        world.env["PATH"] += f":{tool.parent}"
+    del world.env["TMPDIR"]
+    own = f"{under_tmp}.own"
+    box.open()
+
+    first, second = box.run(
+        f"one && two && mkdir ~/.cache/tool && echo kept | tee ~/.cache/tool/a {own} > $TMPDIR/a",
+        f"cat ~/.cache/tool/a {own} $TMPDIR/a; echo $TMPDIR",
+    )
+
+    *kept, scratch = second.split()
+    assert (first, kept) == ("ran\nran\n", ["kept"] * 3)
+    assert os.listdir(world.folder / ".cache") == ["bin"]
+    assert not os.path.exists(own)
+    assert os.path.isdir(scratch)
+    box.session.call("session/close")
+    assert not os.path.exists(os.path.dirname(scratch))
+
+
+PROJECTS = {
+    sys.executable: (
+        {"test_a.py": "import asyncio\ndef test(tmp_path):\n    asyncio.run(asyncio.sleep(0))"},
+        f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q",
+        "1 passed",
+    ),
+    "make": ({"Makefile": "all:\n\techo made > $@; cat $@"}, "make -s -j2", "made"),
+    "npm": (
+        {"package.json": '{"scripts": {"test": "node t.js"}}'}
+        | {"t.js": "console.log(`${require('child_process').execSync('echo tested')}`)"},
+        "npm test",
+        "tested",
+    ),
+}
+
+
+def test_test_runners_and_builds_just_run(box, world):
+    box.open()
+    for program, (files, line, expected) in PROJECTS.items():
+        if shutil.which(program):
+            world.write(files)
+            said = box.run(line)
+            assert expected in said
+            assert "sandbox" not in said
+    assert box.asked == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("cargo"), reason="needs cargo")
+def test_cargo_builds_with_a_read_only_toolchain(box, world):
+    world.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    manifest = '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n'
+    world.commit({"Cargo.toml": manifest, "src/lib.rs": "#[test] fn a() {}", ".gitignore": "target/\n"})
+    box.open()
+
+    assert all("1 passed" in said for said in box.run("cargo test --lib", "touch src/*; cargo test --lib"))
