@@ -19,7 +19,7 @@ from seek_rpc.checkpoints.tree import UNREADABLE, Entry, Tree
 from seek_rpc.workspace.files import write_atomically
 
 MOST_HELD = 512 << 20
-LONGEST_WAIT = 8.0  # Seconds of copying before a command.
+LONGEST_WAIT = 15.0  # Seconds of copying before a command. On a fast disk the budget runs out first.
 LONGEST_CHAIN = 500
 NO_ROOM = "no room within the quota"
 NO_TIME = "too much to copy in time"

@@ -177,11 +177,8 @@ class Recorder:
             with self._lock:
                 for path, image in finding.earlier.items() if not turn.checkpointing else ():
                     turn.earlier.setdefault(path, image)
-            if (
-                not self._start_checkpoint(turn, finding.snapshots, None)
-                and self._project.wants_tidying()
-                and not self.unsettled
-            ):
+            self._start_checkpoint(turn, finding.snapshots, None)
+            if self._project.wants_tidying() and not self.unsettled:
                 self._in_background(self._project.tidy)
         return Recorded(describe(finding.change) if finding.change else None, warning)
 
@@ -194,16 +191,15 @@ class Recorder:
 
         return Recording(conclude)
 
-    def _start_checkpoint(self, turn: _Turn, taken: dict[str, str], failure: str | None) -> bool:
+    def _start_checkpoint(self, turn: _Turn, taken: dict[str, str], failure: str | None) -> None:
         """Once a turn. `taken` holds the snapshots from before a command; an edit has none."""
         with self._lock:
             if turn.checkpointing:
-                return False
+                return
             fields = {"turn": turn.number, "label": turn.label, "created_at": timestamp(), "at": time.time()}
             record = {"type": "checkpoint", **fields, "snapshots": {**taken}, "skipped": [], "ref": None}
             turn.checkpointing = self._project.in_background(lambda: self._checkpoint(turn, record, failure))
             self._tasks = [*(task for task in self._tasks if task.is_alive()), turn.checkpointing]
-        return True
 
     def _checkpoint(self, turn: _Turn, record: Record, failure: str | None) -> None:
         store = self._project.store

@@ -114,10 +114,8 @@ class Sweep:
             own = list(self._prunable(session))
             kept = [record for record in own if record["type"] == "checkpoint"][::-1][: keep or 0]
             for record in own:
-                spared = any(
-                    record["turn"] >= c["turn"] if "turn" in record else record["at"] >= c["at"]
-                    for c in kept[-1:]
-                )
+                measure = "turn" if "turn" in record else "at"  # An operation belongs to no turn.
+                spared = kept and record[measure] >= kept[-1][measure]
                 if not spared and (before is None or record["at"] < before):
                     self._drop(record)
 

@@ -57,20 +57,21 @@ class Reverser:
             raise ledger.lacks(
                 "not_found", f"Turn {turn} changed no files. List the changes to see which did."
             )
-        bare, chosen = turn is None and change_id is None, []
-        # To name both a turn and a file is to ask for that file, whoever may have written it.
-        for allow_uncertain in (change_id is not None, *([True] if wanted and not bare else [])):
+        most = count if turn is None and change_id is None else None
+        chosen = self._choose(candidates, most, wanted, allow_uncertain=change_id is not None)
+        if not chosen and turn is not None and wanted:
+            # To name both a turn and a file is to ask for that file, whoever may have written it.
             self._left.clear()
-            if chosen := self._choose(candidates, count if bare else None, wanted, allow_uncertain):
-                break
+            chosen = self._choose(candidates, most, wanted, allow_uncertain=True)
         if not chosen:
             message = "There is nothing to undo."
             if self._left:
                 message += f" Left alone: {images.some_of(self._left)} ({next(iter(self._left.values()))})."
             raise ledger.lacks("nothing_to_do", message, self._left)
         self._take_back(chosen)
-        turns = sorted({change["turn"] for change, _ in chosen})
-        self._summary = f"Undid changes of turn{'s' * (len(turns) > 1)} {images.some_of(map(str, turns))}"
+        first, last = chosen[0][0]["turn"], chosen[-1][0]["turn"]
+        turns = f"turn {first}" if first == last else f"turns {first} to {last}"
+        self._summary = f"Undid changes of {turns}"
 
     def reject(self, reviews: Iterable["FileReview"], hunk_id: str) -> None:
         found = ((one, hunk, edit) for one in reviews for hunk, edit in one.hunks if hunk.id == hunk_id)
@@ -149,8 +150,10 @@ class Reverser:
                     self._plan.revert(path, [delta], keep_links=path in operation.get("in_place", ()))
             self._marks += [(c, path, new, old) for c, path, old, new in operation["marks"] if path in paths]
         self._fields["redoes"] = [(operation["number"], sorted(paths)) for operation, paths in chosen]
-        self._fields |= {"reverses": reverses} if reverses else {}
-        self._summary = "Redid what had been undone" + ", and put the conversation back" * bool(reverses)
+        self._summary = "Redid what had been undone"
+        if reverses:
+            self._fields["reverses"] = reverses
+            self._summary += ", and put the conversation back"
 
     def conclude(self, dry_run: bool) -> Reversal:
         plan = self._plan
@@ -176,11 +179,11 @@ class Reverser:
 
     def _record(self, writes: Deltas, named: str) -> Record:
         # From the clock, so that numbers grow even if the journal is lost. Each rewind redone takes one.
-        number = max(self._ledger.last_number + 1, int(time.time() * 1000)) + len(
-            self._fields.get("reverses", ())
-        )
+        number = max(self._ledger.last_number + 1, int(time.time() * 1000))
+        number += len(self._fields.get("reverses", ()))
+        summary = f"{self._summary}: {named}" if named else self._summary
         record = {"type": "operation", "id": token(), "number": number, "at": time.time(), **self._fields}
-        record |= {"description": f"{self._summary}{': ' * bool(named)}{named}.{self._detail}"}
+        record |= {"description": f"{summary}.{self._detail}"}
         record |= {"touched_files": bool(writes), "files": writes, "marks": self._marks}
         sets = {
             "spared": self._plan.spared,

@@ -48,8 +48,8 @@ class Tree:
         self._quiet_before = 0
         self._looked_at = 0
         self._outer_stamps: object = None
-        self._rejudge = False
-        self._complete = False
+        self._rejudge = False  # The ignore rules have changed since they were last applied.
+        self._complete = False  # The last look ran to its end.
 
     def first_look(self, quiet_before: int) -> dict[str, tuple[int, int, int]]:
         """Ordinary files older than that, which are most, skip `found`. Returns each mode, size and stamp."""
@@ -202,8 +202,10 @@ class Tree:
             self._linked.add(path)
             self._new_link = bool(self._watcher) and "" not in self._listed
         settled = reason is not None or _is_settled(status.st_ctime_ns, self._looked_at)
-        # A stamp that matches no status brings the file back here at the next look.
-        kept = ~stamp if not settled else hash((stamp, reason)) if size > LARGEST_IGNORED_FILE else stamp
+        # A stamp that matches no status brings the file back here at the next look: a new one to be
+        # read again, and a large one to be held against the ignore rules.
+        kept = hash((stamp, reason)) if size > LARGEST_IGNORED_FILE else stamp
+        kept = kept if settled else ~stamp
         if kept != old or not settled:
             self._note(stamps, path, kept, Entry(mode, size, stamp if settled else None, reason))
         return False

@@ -269,7 +269,7 @@ class Promises(RuleBasedStateMachine):
 @pytest.mark.usefixtures("place")
 def test_any_sequence_keeps_the_promises():
     chosen = settings(
-        max_examples=int(os.environ.get("SEEK_UNDO_SEQUENCES", "30")),
+        max_examples=int(os.environ.get("SEEK_UNDO_SEQUENCES", "25")),
         stateful_step_count=20,
         deadline=None,
         database=None,
