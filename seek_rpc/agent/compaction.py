@@ -1,17 +1,17 @@
 """Replaces the older part of the conversation by a summary. The log keeps every record."""
 
 from bisect import bisect_left
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 
 from attrs import evolve, frozen
 
 from seek_rpc.agent.scribe import Scribe
 from seek_rpc.agent.summarising import Summariser, input_budget
+from seek_rpc.agent.turn import Turn
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.items import Compaction
 from seek_rpc.core.messages import Assistant
-from seek_rpc.core.model import ContextOverflowError, Model, ModelError, ModelInfo
-from seek_rpc.core.usage import Usage
+from seek_rpc.core.model import ContextOverflowError, ModelError
 from seek_rpc.sessions.context import estimate
 from seek_rpc.sessions.records import Compacted, Noted, Replied, Said, TurnBegan
 from seek_rpc.sessions.state import SessionState
@@ -20,6 +20,7 @@ from seek_rpc.sessions.transcript import new_item_id
 NEARLY_FULL = 0.9
 RECENT_SHARE = 0.25  # Of the window, kept word for word,
 MOST_RECENT_TOKENS = 20_000  # up to this much.
+LAST_STEP_SHARE = 0.6
 FULL = (
     "The context window is full, and nothing more can be compacted. "
     "Send a shorter prompt, start a new session, or choose a model with a larger window."
@@ -35,8 +36,8 @@ class Span:
     kept: tuple[int, ...] = ()
 
 
-def choose_span(state: SessionState, room: int) -> Span | None:
-    """All before the last turn; more, a step at a time, while what is left exceeds `room` tokens."""
+def choose_span(state: SessionState, budget: int) -> Span | None:
+    """All before the last turn; more, a step at a time, while what is left takes too much of the budget."""
     context = state.context
     sources, messages = context.sources, context.messages
     began = next((number for number, record in state.backwards() if isinstance(record, TurnBegan)), 0)
@@ -59,15 +60,13 @@ def choose_span(state: SessionState, room: int) -> Span | None:
     cut, recent = len(messages), 0
     for index in range(len(messages) - 1, max(oldest, turn_start - 1), -1):
         recent += 0 if index in request else estimate([messages[index]])
-        if recent > room:
+        # A live turn's last step has more room: the model has not yet seen its results.
+        unseen = live and cut == len(messages)
+        if recent > (budget * LAST_STEP_SHARE if unseen else min(budget * RECENT_SHARE, MOST_RECENT_TOKENS)):
             break
         if index == turn_start or (live and isinstance(messages[index], Assistant)):
             cut = index
     return Span(1, sources[cut - 1], tuple(sources[index] for index in sorted(request) if index < cut))
-
-
-def recent_tokens(model: ModelInfo) -> int:
-    return min(int(input_budget(model) * RECENT_SHARE), MOST_RECENT_TOKENS)
 
 
 async def plan_compaction(scribe: Scribe, span: Span, item: Compaction, summary: Awaitable[str]) -> Compacted:
@@ -95,18 +94,17 @@ async def compact(scribe: Scribe, span: Span, summary: Awaitable[str]) -> Compac
 class Compactor:
     """Keeps one turn within the window."""
 
-    def __init__(self, scribe: Scribe, model: Model, spend: Callable[[Usage], None]) -> None:
-        self._scribe = scribe
-        self._model = model
-        self._summariser = Summariser(scribe, model, spend)
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._state = turn.scribe.log.state
         self._helps = True
 
     async def make_room(self) -> None:
-        state, info = self._scribe.log.state, self._model.info
+        state, info = self._state, self._turn.model.info
         nearly_full = input_budget(info) * NEARLY_FULL
         if self._helps and state.context_tokens > nearly_full:
             try:
-                tried = await self._compact()
+                tried = await self._compact(input_budget(info))
             except ModelError:  # The request may still fit.
                 tried = True
             # After a summary that failed or gained too little, paying for one at each step won't help.
@@ -117,17 +115,12 @@ class Compactor:
 
     async def recover_from(self, overflow: ContextOverflowError) -> None:
         """Returns once there is less to send. Raises ContextOverflowError if there can't be."""
-        try:
-            compacted = await self._compact()
-        except ModelError as error:
-            raise ContextOverflowError(
-                f"The context window is full, and compaction failed. {error}"
-            ) from None
-        if not compacted:
+        # The real window may be far smaller than the table's.
+        if not await self._compact(min(input_budget(self._turn.model.info), self._state.context_tokens)):
             raise ContextOverflowError(FULL) from overflow
 
-    async def _compact(self) -> bool:
-        state = self._scribe.log.state
-        if span := choose_span(state, recent_tokens(self._model.info)):
-            await compact(self._scribe, span, self._summariser.summarise(list(state.context.messages)))
+    async def _compact(self, budget: int) -> bool:
+        if span := choose_span(self._state, budget):
+            summary = Summariser(self._turn).summarise(list(self._state.context.messages))
+            await compact(self._turn.scribe, span, summary)
         return span is not None

@@ -20,7 +20,7 @@ reason"}}]}}"""
 
 async def distill(summariser: Summariser, known: Sequence[MemoryEntry]) -> list[MemoryEntry]:
     names = f"\nAlready remembered: {', '.join(entry.name for entry in known)}" if known else ""
-    answer = await summariser.ask(list(summariser.scribe.log.state.context.messages), REQUEST + names)
+    answer = await summariser.ask(list(summariser.turn.scribe.log.state.context.messages), REQUEST + names)
     try:
         value = json_in(answer)
         proposed = value.get("candidates") if isinstance(value, dict) else value

@@ -1,34 +1,38 @@
 """One tool call as the user sees it: its item, its live output, its approval and its result."""
 
-import json
-
 from attrs import evolve
 
 from seek_rpc.agent.permissions import Ask
 from seek_rpc.agent.scribe import Scribe
-from seek_rpc.core import codec
-from seek_rpc.core.events import ApprovalResolved, ItemDelta
+from seek_rpc.agent.toolbox import ValidCall
+from seek_rpc.agent.withholding import withheld_answer
+from seek_rpc.core.events import ApprovalResolved, CallEnded, ItemDelta
 from seek_rpc.core.host import Approval, ApprovalRequest
 from seek_rpc.core.items import CommandExecution, FileChange, Item, ItemStatus, ToolCall, with_status
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.messages import Call
 from seek_rpc.core.text import shortened
-from seek_rpc.core.tool import Done, Failed, Outcome
+from seek_rpc.core.tool import Done, Failed, Need, Outcome
 from seek_rpc.sessions.records import Answered
 from seek_rpc.sessions.transcript import arguments_of, new_item_id
+from seek_rpc.workspace.paths import Zone
 
 LONGEST_RESULT = 50_000
 
 
 class Invocation:
-    def __init__(self, call: Call, scribe: Scribe, keys: KnownKeys) -> None:
+    def __init__(self, call: Call, checked: ValidCall | Failed, scribe: Scribe, keys: KnownKeys) -> None:
         self.call = call
+        self.checked = checked
         self.id = new_item_id()
         self.summary = call.name
+        self.need: Need = None
+        self.zone: Zone | None = None  # Of the path that it names.
         self.secret = False
         self.declined = False
         self.running = False
         self.outcome: Outcome | None = None
+        self.result: str | None = None
         self._scribe = scribe
         self._keys = keys
         self._item: Item | None = None
@@ -72,7 +76,7 @@ class Invocation:
         finally:
             scribe.host.publish(ApprovalResolved(scribe.log.id, scribe.turn, self.id, decision))
 
-    def interrupted(self) -> Failed:
+    def _interrupted(self) -> Failed:
         if not self.running:
             return Failed("Not run: the turn was stopped first.")
         output = "".join(self._output)
@@ -81,7 +85,16 @@ class Invocation:
         )
         return Failed(f"{output}\nThe turn was stopped while this ran. Check what it did.".lstrip(), item)
 
-    def answer(self, outcome: Outcome) -> Answered:
+    def record(self) -> None:
+        """Logs and shows the result, once. With no outcome yet, the turn was stopped."""
+        if self.result is None:
+            outcome, scribe = self.outcome or self._interrupted(), self._scribe
+            answer = self._answer(outcome)
+            scribe.record(answer, stored=withheld_answer(answer) if self.secret else None)
+            self.result, failed = answer.text, isinstance(outcome, Failed)
+            scribe.host.publish(CallEnded(scribe.log.id, self.call, answer.text, failed, self.summary))
+
+    def _answer(self, outcome: Outcome) -> Answered:
         text = shortened(self._keys.blank(outcome.text), LONGEST_RESULT)
         status: ItemStatus = (
             "completed" if isinstance(outcome, Done) else "declined" if self.declined else "failed"
@@ -90,14 +103,13 @@ class Invocation:
         if isinstance(item, ToolCall):
             item = evolve(item, result=text)
         elif isinstance(outcome, Failed) and isinstance(item, FileChange):
-            item = evolve(item, error=text)
+            shown = self.zone == "inside"  # Else the diff holds text that the user never let in.
+            changes = item.changes if shown else tuple(evolve(change, diff="") for change in item.changes)
+            item = evolve(item, error=text, changes=changes)
         elif isinstance(item, CommandExecution) and outcome.item is None:
             item = evolve(item, aggregated_output=text)
         return Answered(call_id=self.call.id, text=text, item=with_status(item, status))
 
     def _own(self, item: Item) -> Item:
         """With this call's id, and with no key in any field: a diff may show a file that holds one."""
-        item = evolve(item, id=self.id, turn=self._scribe.turn)
-        encoded = codec.dumps(item)
-        blanked = self._keys.blank(encoded)
-        return item if blanked == encoded else codec.parse(json.loads(blanked), Item)
+        return self._keys.blank_within(evolve(item, id=self.id, turn=self._scribe.turn))

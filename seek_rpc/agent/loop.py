@@ -4,10 +4,12 @@ from attrs import frozen
 
 from seek_rpc.agent.briefing import Briefing
 from seek_rpc.agent.compaction import Compactor
+from seek_rpc.agent.invocation import Invocation
 from seek_rpc.agent.pipeline import Pipeline
 from seek_rpc.agent.repeats import Repeats
 from seek_rpc.agent.streaming import ReplyStream
-from seek_rpc.agent.turn import COMPLETED, Ending, Turn
+from seek_rpc.agent.turn import COMPLETED, CostLimitError, Ending, Turn
+from seek_rpc.agent.withholding import withheld_reply
 from seek_rpc.core.events import StepEnded, StepReplied, StepStarted
 from seek_rpc.core.model import ContextOverflowError, Reply
 from seek_rpc.sessions.records import Replied
@@ -19,26 +21,29 @@ class Agent:
     pipeline: Pipeline
 
     async def run(self, turn: Turn) -> Ending:
-        scribe, repeats = turn.scribe, Repeats(turn.scribe)
-        compactor = Compactor(scribe, turn.model, turn.spend)
+        scribe, repeats, compactor = turn.scribe, Repeats(turn.scribe), Compactor(turn)
         self.pipeline.announce_tools(scribe)
         while not (ending := turn.limit_reached()):
             await scribe.host.drain()
             try:
-                reply = await self._step(turn, compactor)
+                reply, calls = await self._step(turn, compactor)
             except ContextOverflowError as overflow:
                 return Ending("context_full", overflow.message)
-            answers = await self.pipeline.answer(turn, reply)
+            except CostLimitError as limit:
+                return Ending("max_cost", limit.message)
+            await self.pipeline.answer(scribe, calls)
             scribe.host.publish(StepEnded(turn.session_id, turn.steps - 1, reply))
-            if ending := repeats.see(answers) if answers else await _conclude(turn, reply):
+            if ending := repeats.see(calls) if calls else await _conclude(turn, reply):
                 break
         return ending
 
-    async def _step(self, turn: Turn, compactor: Compactor) -> Reply:
-        scribe = turn.scribe
+    async def _step(self, turn: Turn, compactor: Compactor) -> tuple[Reply, list[Invocation]]:
+        turn.check_cost()
+        scribe, turn.answer = turn.scribe, ""
         await compactor.make_room()
         scribe.host.publish(StepStarted(turn.session_id, turn.steps))
         while True:
+            turn.check_cost()  # A summary may have used up what was left.
             self.briefing.bring_up_to_date(scribe.log)
             while turn.steering:
                 scribe.record(turn.steering.pop(0))
@@ -51,11 +56,12 @@ class Agent:
         turn.steps += 1
         turn.count(reply.usage)
         turn.answer = reply.message.text
+        calls = self.pipeline.validate(reply, scribe)
         record = Replied(id=stream.id, turn=turn.number, message=reply.message, usage=reply.usage)
-        scribe.record(record, stored=self.pipeline.without_secrets(record))
+        scribe.record(record, stored=withheld_reply(record, [call.secret for call in calls]))
         scribe.host.publish(StepReplied(turn.session_id, turn.steps - 1, reply))
         scribe.report_usage(turn.model.info)
-        return reply
+        return reply, calls
 
 
 async def _conclude(turn: Turn, reply: Reply) -> Ending | None:

@@ -62,9 +62,3 @@ def judge(
             return Allow() if allowed((tool,)) else Ask((tool,))
         case _:
             assert_never(need)
-
-
-def touches_secret(need: Need, workspace: Workspace) -> bool:
-    if isinstance(need, ReadPath | WritePath):
-        return workspace.zone(need.path) == "secret"
-    return isinstance(need, RunCommand) and need.names_secret

@@ -4,9 +4,10 @@ import json
 from collections import deque
 from collections.abc import Sequence
 
-from seek_rpc.agent.pipeline import Answer
+from seek_rpc.agent.invocation import Invocation
 from seek_rpc.agent.scribe import Scribe
 from seek_rpc.agent.turn import Ending
+from seek_rpc.core.tool import Done
 from seek_rpc.sessions.transcript import arguments_of
 
 LONGEST_CYCLE = 4  # In steps.
@@ -24,10 +25,10 @@ class Repeats:
         self._steps: deque[int] = deque(maxlen=LONGEST_CYCLE * STOP_AT)
         self._warned = False
 
-    def see(self, answers: Sequence[Answer]) -> Ending | None:
-        if all(answer.polling for answer in answers):
+    def see(self, calls: Sequence[Invocation]) -> Ending | None:
+        if all(isinstance(call.outcome, Done) and call.outcome.polling for call in calls):
             return None
-        self._steps.append(hash(tuple(map(_signature, answers))))
+        self._steps.append(hash(tuple(map(_signature, calls))))
         rounds = max(self._rounds(length) for length in range(1, LONGEST_CYCLE + 1))
         if rounds >= STOP_AT:
             return Ending(
@@ -47,5 +48,5 @@ class Repeats:
         return matched // length
 
 
-def _signature(answer: Answer) -> tuple[str, str, str]:
-    return answer.call.name, json.dumps(arguments_of(answer.call), sort_keys=True), answer.text
+def _signature(done: Invocation) -> tuple[str, str, str | None]:
+    return done.call.name, json.dumps(arguments_of(done.call), sort_keys=True), done.result

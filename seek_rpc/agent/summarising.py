@@ -1,15 +1,14 @@
 """Asks the model about a conversation, even one that is larger than its window."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
-from seek_rpc.agent.scribe import Scribe
 from seek_rpc.agent.streaming import Unheard
+from seek_rpc.agent.turn import Turn
 from seek_rpc.core.messages import Assistant, Message, ToolResult, User
-from seek_rpc.core.model import ContextOverflowError, Model, ModelError, ModelInfo
+from seek_rpc.core.model import ContextOverflowError, ModelError, ModelInfo
 from seek_rpc.core.text import shortened
-from seek_rpc.core.usage import Usage
 from seek_rpc.sessions.context import estimate, summary_message
 
 SUMMARY_REQUEST = """\
@@ -26,9 +25,7 @@ def input_budget(model: ModelInfo) -> int:
 
 @frozen
 class Summariser:
-    scribe: Scribe
-    model: Model
-    spend: Callable[[Usage], None]
+    turn: Turn  # Whose model is asked, and which pays.
 
     async def summarise(self, messages: Sequence[Message], focus: str | None = None) -> str:
         request = f"{SUMMARY_REQUEST}\nPay most attention to: {focus}" if focus else SUMMARY_REQUEST
@@ -37,7 +34,9 @@ class Summariser:
     async def ask(self, messages: Sequence[Message], question: str) -> str:
         """What doesn't fit is read piece by piece, each behind a summary of those before."""
         room = (
-            input_budget(self.model.info) - self.scribe.log.state.prefix_tokens - estimate([User(question)])
+            input_budget(self.turn.model.info)
+            - self.turn.scribe.log.state.prefix_tokens
+            - estimate([User(question)])
         )
         room = max(room, SMALLEST_PIECE)
         so_far: list[Message] = []
@@ -54,13 +53,16 @@ class Summariser:
             so_far, messages = [summary_message(answer)], rest
 
     async def _reply(self, messages: list[Message]) -> str:
+        self.turn.check_cost()
         # With the session's own prompt and tools, so that the request extends the cached prefix.
-        reply = await self.model.reply(self.scribe.log.state.request(messages), Unheard(self.scribe))
-        self.spend(reply.usage)
+        reply = await self.turn.model.reply(
+            self.turn.scribe.log.state.request(messages), Unheard(self.turn.scribe)
+        )
+        self.turn.spend(reply.usage)
         if reply.finish_reason == "length":
             raise ModelError("The model's reply was cut off by its output limit, so nothing was changed.")
         if reply.message.calls or not reply.message.text.strip():
-            raise ModelError("The model's reply was empty, so nothing was changed. Try again.")
+            raise ModelError("The model's reply was empty or a tool call, so nothing was changed. Try again.")
         return reply.message.text.strip()
 
 

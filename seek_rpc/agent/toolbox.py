@@ -8,7 +8,7 @@ from attrs import frozen
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.messages import Call, ToolSpec
 from seek_rpc.core.text import shortened
-from seek_rpc.core.tool import Failed, Need, Tool
+from seek_rpc.core.tool import Failed, Tool
 from seek_rpc.sessions.transcript import arguments_of
 
 
@@ -16,10 +16,6 @@ from seek_rpc.sessions.transcript import arguments_of
 class ValidCall:
     tool: Tool[Any]
     arguments: Any
-
-    def need(self) -> Need:
-        """Ask just before the call runs: an earlier call may have changed where a path leads."""
-        return self.tool.need(self.arguments)
 
 
 class Toolbox:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from attrs import Factory, define, frozen
 
 from seek_rpc.agent.scribe import Scribe
+from seek_rpc.core.errors import SeekError
 from seek_rpc.core.model import Model
 from seek_rpc.core.session import TurnStatus
 from seek_rpc.core.text import counted
@@ -20,6 +21,11 @@ class Ending:
 
 
 COMPLETED = Ending("completed")
+GO_ON = "Send another prompt to go on."
+
+
+class CostLimitError(SeekError):
+    pass
 
 
 class Check(Protocol):
@@ -58,12 +64,16 @@ class Turn:
         self.scribe.report_usage(self.model.info)
 
     def limit_reached(self) -> Ending | None:
-        go_on = "Send another prompt to go on."
         if self.max_steps is not None and self.steps >= self.max_steps:
             return Ending(
-                "max_steps", f"The turn reached its limit of {counted(self.max_steps, 'step')}. {go_on}"
+                "max_steps", f"The turn reached its limit of {counted(self.max_steps, 'step')}. {GO_ON}"
             )
+        return None
+
+    def check_cost(self) -> None:
+        """Before each request, also for a summary."""
         payer = self.parent or self
         if payer.max_cost_usd is not None and (payer.usage.cost_usd or 0) >= payer.max_cost_usd:
-            return Ending("max_cost", f"The turn reached its cost limit of ${payer.max_cost_usd:g}. {go_on}")
-        return None
+            raise CostLimitError(
+                "too_large", f"The turn reached its cost limit of ${payer.max_cost_usd:g}. {GO_ON}"
+            )

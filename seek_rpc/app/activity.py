@@ -22,6 +22,10 @@ class Activity:
     def busy(self) -> bool:
         return self._current is not None
 
+    @property
+    def on_errand(self) -> bool:
+        return self._errand is not None
+
     def claim(self, doing: str) -> None:
         if self._closed:
             raise SeekError("not_found", f"Session {self._session_id} has been closed. Resume it first.")
@@ -49,8 +53,6 @@ class Activity:
             await self._idle.wait()
 
     async def errand(self, what: str, work: Callable[[], Awaitable[T]]) -> T:
-        """Work for the model outside a turn. It waits its turn, and `cancel_errand` stops it."""
-        await self.until_idle()
         with self.doing(what):
             task = asyncio.ensure_future(work())
             self._errand = task

@@ -1,15 +1,12 @@
 """Compaction and distilling on request, between turns."""
 
-from seek_rpc.agent.compaction import Span, choose_span, compact, plan_compaction, recent_tokens
-from seek_rpc.agent.scribe import Scribe
-from seek_rpc.agent.summarising import Summariser
+from seek_rpc.agent.compaction import Span, choose_span, compact, plan_compaction
+from seek_rpc.agent.summarising import Summariser, input_budget
+from seek_rpc.agent.turn import Turn
 from seek_rpc.app.session import OpenSession
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.items import Compaction
-from seek_rpc.core.model import Model
 from seek_rpc.core.session import MemoryEntry
-from seek_rpc.core.usage import Usage
-from seek_rpc.sessions.records import Spent
 
 
 async def compact_session(
@@ -29,12 +26,13 @@ async def compact_session(
         if summary:
             return blank(summary.strip())
         messages = list(session.log.state.context.messages)
-        return await _summariser(scribe, session.model()).summarise(messages, focus and blank(focus))
+        return await Summariser(Turn(scribe.turn, scribe, session.model())).summarise(
+            messages, focus and blank(focus)
+        )
 
     async def work() -> Compaction:
-        session.catch_up()
         model = session.gateway.describe(session.info.model) if summary else session.model().info
-        if (chosen := span or choose_span(session.log.state, recent_tokens(model))) is None:
+        if (chosen := span or choose_span(session.log.state, input_budget(model))) is None:
             raise SeekError("nothing_to_do", "There is nothing to compact yet.")
         if dry_run:
             return (await plan_compaction(scribe, chosen, Compaction(), write_summary())).item
@@ -42,7 +40,7 @@ async def compact_session(
         scribe.report_usage(model)
         return item
 
-    return await session.activity.errand("compacting", work)
+    return await session.errand("compacting", work)
 
 
 async def distill_session(session: OpenSession) -> list[MemoryEntry]:
@@ -50,20 +48,13 @@ async def distill_session(session: OpenSession) -> list[MemoryEntry]:
     from seek_rpc.agent.distill import distill
 
     async def work() -> list[MemoryEntry]:
-        session.catch_up()
         if not session.log.state.turn_starts:
             raise SeekError("nothing_to_do", "There is nothing to distill yet.")
         info = session.info
         # Reasoning is wanted; but where it is on, another effort would only lose the cache.
         model = session.gateway.connect(info.model, "high") if info.effort == "off" else session.model()
-        return await distill(_summariser(session.scribe(), model), session.around.memory.entries())
+        return await distill(
+            Summariser(Turn(info.turns, session.scribe(), model)), session.around.memory.entries()
+        )
 
-    return await session.activity.errand("distilling", work)
-
-
-def _summariser(scribe: Scribe, model: Model) -> Summariser:
-    def spend(usage: Usage) -> None:
-        scribe.record(Spent(usage=usage))
-        scribe.report_usage(model.info)
-
-    return Summariser(scribe, model, spend)
+    return await session.errand("distilling", work)

@@ -4,11 +4,13 @@ Blocking, and free of the agent and of asyncio, so that `seek --list` and `seek 
 """
 
 import os
+import threading
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seek_rpc.app.projects import Projects
+from seek_rpc.app.reverting import missed_operations
 from seek_rpc.app.settings import Settings
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.keys import KnownKeys
@@ -17,7 +19,9 @@ from seek_rpc.sessions.ids import project_id
 from seek_rpc.sessions.index import SessionIndex
 from seek_rpc.sessions.memory import Memory
 from seek_rpc.sessions.records import Summary
+from seek_rpc.sessions.state import SessionState
 from seek_rpc.sessions.store import SessionStore
+from seek_rpc.workspace.paths import real
 
 if TYPE_CHECKING:
     from seek_rpc.checkpoints.history import History
@@ -31,6 +35,8 @@ class Library:
         self.keys = KnownKeys()
         self.store = SessionStore(settings.sessions_root, self.keys)
         self.projects = Projects(settings)
+        self._reading = threading.Lock()
+        self._last_read: tuple[object, SessionState] | None = None
         self._index = SessionIndex(self.store)
 
     def sessions(
@@ -58,6 +64,22 @@ class Library:
         require_folder(summary)
         return self.projects.history(summary, editor, saved=True)
 
+    def read(self, session_id: str) -> SessionState:
+        """A stored session, with the rewinds that its log has yet to take in. Takes no lock."""
+        from seek_rpc.core.host import Editor
+
+        with self._reading:
+            status = (path := self.store.path(session_id)).stat()
+            version = (path, status.st_size, status.st_mtime_ns)
+            if self._last_read is None or self._last_read[0] != version:  # Paging reads one again and again.
+                self._last_read = (version, self.store.read(session_id))
+            state = self._last_read[1]
+            if state.summary.project and self.settings.project_folder(state.summary.project).is_dir():
+                store = self.projects.store(state.summary.project, real(state.summary.cwd))
+                for record in missed_operations(state, store.history(session_id, Editor())):
+                    state.apply(record)
+            return state
+
     def project_folder(self, cwd: str | None = None) -> Path:
         return self.settings.project_folder(project_id(self.settings.folder(cwd)))
 
@@ -66,6 +88,7 @@ class Library:
 
     def delete(self, session_id: str) -> None:
         with self.store.deleting(session_id):
+            self._last_read = None
             try:
                 summary = self.store.summary(session_id)
             except SeekError:  # Unreadable, so its project is unknown; the age limit will clear that.

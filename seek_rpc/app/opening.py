@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from attrs import evolve
+
 from seek_rpc.app.library import Library, has_folder, require_folder
-from seek_rpc.app.settings import DEFAULT_EFFORT, DEFAULT_MODE, Settings
+from seek_rpc.app.settings import DEFAULT_EFFORT, DEFAULT_MODE, Options, Settings
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.model import Effort
@@ -51,21 +53,26 @@ def moved(summary: Summary, settings: Settings, cwd: str | None) -> str | None:
     return None
 
 
-def reopen(library: Library, gateway: Gateway, session_id: str, cwd: str | None) -> SessionLog:
-    settings, flags = library.settings, library.settings.flags
-    folder = moved(library.store.summary(session_id), settings, cwd)
-    model = flags.model and gateway.describe(flags.model).id
-    log = library.store.open(session_id, save=settings.options.save is not False)
-    stored = log.state.summary
-    change = Configured(
+def overrides(stored: Summary, settings: Settings, gateway: Gateway, flags: Options) -> Configured:
+    """Flags beat what a session has stored, and `yolo` never comes back by itself."""
+    return Configured(
         at=stored.updated_at,  # Looking at a session doesn't make it the newest.
-        cwd=folder,
-        project=stored.project or project_id(folder or stored.cwd),
-        model=model or stored.model or settings.model,
+        model=gateway.describe(flags.model).id if flags.model else stored.model or settings.model,
         mode=flags.mode or (settings.options.mode or DEFAULT_MODE if stored.mode == "yolo" else None),
         effort=flags.effort,
     )
+
+
+def reopen(
+    library: Library, gateway: Gateway, session_id: str, cwd: str | None, flags: Options
+) -> SessionLog:
+    settings = library.settings
+    folder = moved(library.store.summary(session_id), settings, cwd)
+    log = library.store.open(session_id, save=settings.options.save is not False)
+    stored = log.state.summary
     try:
+        project = stored.project or project_id(folder or stored.cwd)
+        change = evolve(overrides(stored, settings, gateway, flags), cwd=folder, project=project)
         if summarise(stored, change) != stored:
             log.append(change)
     except BaseException:

@@ -3,6 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
+
+from attrs import evolve
 
 from seek_rpc.agent.skills import Skills
 from seek_rpc.agent.trust import Trust
@@ -10,10 +13,11 @@ from seek_rpc.app import opening
 from seek_rpc.app.changes import Changes
 from seek_rpc.app.equipment import Surroundings, custom_prompt
 from seek_rpc.app.library import Library, has_folder, require_folder
-from seek_rpc.app.reverting import catch_up
 from seek_rpc.app.servers import ServerPool
 from seek_rpc.app.session import OpenSession
-from seek_rpc.app.settings import SessionChoice, Settings
+from seek_rpc.app.settings import Options, SessionChoice, Settings
+from seek_rpc.checkpoints.coverage import uncovered
+from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Editor, Host
 from seek_rpc.core.model import Effort
@@ -21,7 +25,7 @@ from seek_rpc.core.session import Mode
 from seek_rpc.core.tasks import uninterrupted
 from seek_rpc.providers.gateway import Gateway, Startup
 from seek_rpc.sessions.fork import forked_records
-from seek_rpc.sessions.ids import checked_id, new_session_id
+from seek_rpc.sessions.ids import checked_id, id_in_use, new_session_id
 from seek_rpc.sessions.log import SessionLog
 from seek_rpc.sessions.memory import Memory
 from seek_rpc.sessions.state import SessionState
@@ -63,7 +67,9 @@ class Service:
         new_id = new_session_id() if session_id is None else session_id
         return await self._create(new_id, lambda: self.library.store.create(new_id, [first], save=saved))
 
-    async def resume(self, session_id: str, cwd: str | None = None) -> OpenSession:
+    async def resume(
+        self, session_id: str, cwd: str | None = None, flags: Options | None = None
+    ) -> OpenSession:
         """`cwd` says where the session's folder now lives, if it has moved."""
         if session := await self.find_open(session_id):
             if change := opening.moved(session.log.state.summary, self.settings, cwd):
@@ -72,7 +78,8 @@ class Service:
             session.catch_up()
             return session
         return await self._open(
-            session_id, lambda: opening.reopen(self.library, self.gateway, session_id, cwd)
+            session_id,
+            lambda: opening.reopen(self.library, self.gateway, session_id, cwd, flags or self.settings.flags),
         )
 
     async def chosen_session(self, choice: SessionChoice) -> OpenSession:
@@ -99,6 +106,10 @@ class Service:
         state = await self.stored_state(session_id)
         require_folder(state.summary)
         records = forked_records(state, through_turn, notice and self.library.keys.blank(notice))
+        change = opening.overrides(
+            state.summary, self.settings, self.gateway, Options() if source else self.settings.flags
+        )
+        records.append(evolve(change, at=timestamp(), mode=None if change.mode == "yolo" else change.mode))
         saved = source.log.saved if source else self.settings.options.save is not False
         fork_id = new_session_id() if new_id is None else new_id
         return await self._create(fork_id, lambda: self.library.store.create(fork_id, records, save=saved))
@@ -121,7 +132,7 @@ class Service:
             yield session
             return
         try:
-            yield await self.resume(session_id)
+            yield await self.resume(session_id, flags=Options())
         finally:
             await self.close_session(session_id)
 
@@ -133,7 +144,7 @@ class Service:
         for parent in self.sessions.values():
             if session_id in parent.unsaved_subagents:
                 return parent.unsaved_subagents[session_id]
-        return await asyncio.to_thread(self.library.store.read, session_id)
+        return await asyncio.to_thread(self.library.read, session_id)
 
     async def stored_state(self, session_id: str) -> SessionState:
         """For copying: without the content of secret files, which only an open session holds."""
@@ -181,7 +192,7 @@ class Service:
 
     async def _create(self, session_id: str, make_log: Callable[[], SessionLog]) -> OpenSession:
         if await self.find_open(session_id):
-            raise SeekError("conflict", f"The id {session_id} is already in use. Choose another.")
+            raise id_in_use(session_id)
         return await self._open(session_id, make_log)
 
     async def _open(self, session_id: str, make_log: Callable[[], SessionLog]) -> OpenSession:
@@ -190,7 +201,7 @@ class Service:
             session = self.sessions[session_id] = OpenSession(
                 log, around, self.gateway, self.settings.options, self.host
             )
-            catch_up(session.scribe(Host()), around.history)
+            session.catch_up(Host())
 
         await self._transit(session_id, open_it())
         return self.sessions[session_id]
@@ -210,11 +221,23 @@ class Service:
         except BaseException:
             log.close()
             raise
-        project = self.settings.project_folder(summary.project)
+        project = library.project_folder(
+            summary.cwd
+        )  # Of a session that has moved, only its undo stays behind.
         workspace, trust = library.projects.workspace(summary), Trust(project)
+        checkpoints = library.projects.store(summary.project, workspace.root, log.saved)
+        tools = ToolEnvironment(
+            workspace,
+            self.editor,
+            library.keys,
+            self.settings.environ,
+            Jobs(summary.id),
+            sandbox=self.settings.options.sandbox is not False,
+            uncovered=partial(uncovered, checkpoints, workspace.extra_dirs),
+        )
         return log, Surroundings(
-            ToolEnvironment(workspace, self.editor, library.keys, self.settings.environ, Jobs(summary.id)),
-            library.projects.store(summary.project, workspace.root, log.saved),
+            tools,
+            checkpoints,
             history,
             trust,
             Memory(project, library.keys),

@@ -1,9 +1,9 @@
 """A session that this process has open, and the turns that run in it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import evolve, frozen
 
@@ -15,7 +15,7 @@ from seek_rpc.app.equipment import Equipment, Surroundings
 from seek_rpc.app.goal import GoalCheck
 from seek_rpc.app.inputs import InputReader
 from seek_rpc.app.library import require_folder
-from seek_rpc.app.reverting import catch_up
+from seek_rpc.app.reverting import missed_operations
 from seek_rpc.app.running import RunningTurn
 from seek_rpc.app.settings import Options
 from seek_rpc.app.subagents import Delegate
@@ -36,6 +36,8 @@ from seek_rpc.tools.todo import UpdateTodos
 
 if TYPE_CHECKING:
     from seek_rpc.agent.output import OutputCheck
+
+T = TypeVar("T")
 
 
 @frozen
@@ -127,10 +129,20 @@ class OpenSession:
         (host or self.host).publish(SessionUpdated(self.id, self.info))
         return self.info
 
-    def catch_up(self) -> None:
-        """Take in the undos and rewinds that any process has made since we last looked."""
-        if self.running is None:
-            catch_up(self.scribe(), self.around.history)
+    def catch_up(self, host: Host | None = None) -> None:
+        """Take in the undos and rewinds that any process has made, unless the conversation is in use."""
+        if self.running is None and not self.activity.on_errand:
+            for record in missed_operations(self.log.state, self.around.history):
+                self.scribe(host).record(record)
+
+    async def errand(self, what: str, work: Callable[[], Awaitable[T]]) -> T:
+        """Work for the model between turns. It waits for a running one, and `cancel` stops it."""
+        async with self._starting:
+            if self.running:
+                self.running.begin()  # In a batch, it would otherwise wait for this request's response.
+        await self.activity.until_idle()
+        self.catch_up()
+        return await self.activity.errand(what, work)
 
     async def start_turn(self, request: TurnRequest, host: Host | None = None) -> RunningTurn:
         """Accepts and logs a prompt. Nothing is published before the turn's `begin` or `wait`."""
@@ -172,7 +184,7 @@ class OpenSession:
         try:
             self._read_only = request.read_only
             self.log.end_interrupted_turn()
-            catch_up(self.scribe(Host()), history)
+            self.catch_up(Host())
             self._equipment.log_prompt(self.log, said)
         except BaseException:
             history.end_turn()

@@ -114,8 +114,6 @@ class Settings:
 
     def folder(self, cwd: str | None) -> Path:
         """The real path of a folder that a caller named, which need not exist."""
-        if cwd and "\0" in cwd:
-            raise SeekError("invalid", "`cwd` must not hold a NUL character")
         return real(self.dir / os.path.expanduser(cwd)) if cwd else self.dir
 
 

@@ -37,4 +37,10 @@ def explain(error: BaseException) -> SeekError | None:
     if isinstance(error, OSError):
         paths = [str(error.filename)] if error.filename else []
         return SeekError("io_error", ": ".join([*paths, error.strerror or str(error)]), paths)
+    if isinstance(error, UnicodeEncodeError) or (
+        isinstance(error, ValueError) and "embedded null" in str(error)
+    ):
+        return SeekError(
+            "invalid", "A path or a name holds a NUL or a lone surrogate, which no file can have."
+        )
     return None

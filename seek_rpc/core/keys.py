@@ -1,9 +1,17 @@
 """Keeps provider keys out of everything that is stored, shown or sent."""
 
+import json
 from collections.abc import Mapping
+from typing import TypeVar
+
+from seek_rpc.core import codec
 
 BLANK = "[key hidden]"
-SHORTEST_KEY = 8  # Local servers take placeholders such as "none": blanking those would garble text.
+# Local servers take placeholders for keys. Blanking those would garble ordinary text.
+SHORTEST_KEY = 8
+PLACEHOLDERS = ("lm-studio", "lmstudio", "llama.cpp", "not-needed", "placeholder", "sk-no-key-required")
+
+T = TypeVar("T")
 
 
 class KnownKeys:
@@ -12,7 +20,7 @@ class KnownKeys:
         self._variables: set[str] = set()
 
     def add(self, value: str) -> None:
-        if len(value) >= SHORTEST_KEY:
+        if len(value) >= SHORTEST_KEY and value.lower() not in PLACEHOLDERS:
             # Longest first, as one key may hold another.
             self._values = tuple(sorted({*self._values, value}, key=len, reverse=True))
 
@@ -23,6 +31,12 @@ class KnownKeys:
         for value in self._values:
             text = text.replace(value, BLANK)
         return text
+
+    def blank_within(self, value: T) -> T:
+        """An attrs value with no key in any of its fields."""
+        encoded = codec.dumps(value) if self._values else ""
+        blanked = self.blank(encoded)
+        return value if blanked == encoded else codec.parse(json.loads(blanked), type(value))
 
     def without_keys(self, environ: Mapping[str, str]) -> dict[str, str]:
         """An environment for a child process."""

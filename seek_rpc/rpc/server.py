@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Protocol
 
 from seek_rpc.rpc.channel import Channel
@@ -9,17 +11,21 @@ from seek_rpc.rpc.connection import Connection
 from seek_rpc.rpc.table import Table
 from seek_rpc.system.stdio import on_termination, take_standard_streams
 
+MOST_THREADS = 256
+
 
 class Peer(Protocol):
     """What a table's handlers are given: the state of one conversation with a host."""
 
     async def wind_down(self) -> None:
-        """The input has ended: stop whatever would keep the requests already read from being answered."""
+        """Called repeatedly once the input has ended: stop what keeps requests from being answered."""
 
     async def aclose(self) -> None: ...
 
 
 async def serve(table: Table, make_peer: Callable[[Connection], Peer]) -> int:
+    # Threads wait here for the editor or for a project's lock, and a listing must not queue behind them.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MOST_THREADS))
     channel = Channel(*take_standard_streams())
     connection = Connection.open(channel)
     peer = make_peer(connection)
@@ -28,8 +34,10 @@ async def serve(table: Table, make_peer: Callable[[Connection], Peer]) -> int:
 
     async def after_the_input() -> None:
         await channel.input_ended.wait()
-        await peer.wind_down()
-        await connection.idle.wait()
+        while not connection.idle.is_set():  # Again and again, as a waiting request may start more work.
+            await peer.wind_down()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(connection.idle.wait(), 0.01)
         connection.stop()
 
     async def after_the_output() -> None:

@@ -76,7 +76,7 @@ def recognises(first_line: dict[str, Any] | None) -> bool:
     return first_line is not None and "schema_version" in first_line
 
 
-def summary(session_id: str, first_line: dict[str, Any], lines: Iterable[bytes]) -> Summary:
+def summary(session_id: str, first_line: dict[str, Any], lines: Iterable[str]) -> Summary:
     """Reads as far as the first prompt, and only if there is no title."""
     totals = _totals(session_id, first_line)
     if not totals.title:
@@ -87,7 +87,7 @@ def summary(session_id: str, first_line: dict[str, Any], lines: Iterable[bytes])
 
 
 def convert(
-    session_id: str, first_line: dict[str, Any], lines: Iterable[bytes]
+    session_id: str, first_line: dict[str, Any], lines: Iterable[str]
 ) -> tuple[Header, Iterator[Record | None]]:
     totals = _totals(session_id, first_line)
     return Header(id=session_id, created_at=totals.created_at), _records(totals, lines)
@@ -123,7 +123,7 @@ def _totals(session_id: str, first_line: dict[str, Any]) -> Summary:
     )
 
 
-def _records(totals: Summary, lines: Iterable[bytes]) -> Iterator[Record | None]:
+def _records(totals: Summary, lines: Iterable[str]) -> Iterator[Record | None]:
     at, turn = totals.updated_at, 0
     calls: dict[str, Call] = {}
     yield Configured(at=at, title=totals.title, cwd=totals.cwd, project=totals.project, model=totals.model)
@@ -157,8 +157,8 @@ def _records(totals: Summary, lines: Iterable[bytes]) -> Iterator[Record | None]
     )
 
 
-def _messages(lines: Iterable[bytes]) -> Iterator[_Message | None]:
-    for line in filter(bytes.strip, lines):
+def _messages(lines: Iterable[str]) -> Iterator[_Message | None]:
+    for line in filter(str.strip, lines):
         try:
             yield codec.parse(json.loads(line), _Message)
         except (ValueError, RecursionError, SeekError):

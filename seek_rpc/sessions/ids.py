@@ -19,6 +19,10 @@ def checked_id(session_id: str) -> str:
     return session_id
 
 
+def id_in_use(session_id: str) -> SeekError:
+    return SeekError("conflict", f"The id {session_id} is already in use. Choose another.")
+
+
 def new_session_id() -> str:
     return f"{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
 

@@ -30,7 +30,7 @@ PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS folder (modified INTEGER);
 CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, stale INTEGER DEFAULT 1, stamp TEXT, place TEXT, cwd BLOB, title BLOB, json TEXT,
-    searched_to INTEGER DEFAULT 0, searched INTEGER DEFAULT 0);
+    searched_to INTEGER DEFAULT 0, searched INTEGER DEFAULT 0, foreign_time INTEGER);
 CREATE INDEX IF NOT EXISTS by_place ON sessions (place);
 CREATE INDEX IF NOT EXISTS by_folder ON sessions (cwd, place);
 CREATE INDEX IF NOT EXISTS stale ON sessions (id) WHERE stale;
@@ -100,10 +100,13 @@ class SessionIndex:
         marks = list(self._store.changed_marks.glob("*")) if take_marks else []
         modified = self._store.root.stat().st_mtime_ns
         with database:
-            changed = {mark.name for mark in marks if not mark.name.startswith("sub-")}
+            changed = {mark.name for mark in marks}
             if database.execute("SELECT modified FROM folder").fetchone() != (modified,):
                 known = {row[0] for row in database.execute("SELECT id FROM sessions")}
                 changed |= known ^ self._store.listed_ids()
+                # The Go seek leaves no mark when it replaces one of its logs.
+                foreign = database.execute("SELECT id, foreign_time FROM sessions WHERE foreign_time")
+                changed |= {name for name, then in foreign if self._foreign_time(name) != then}
                 database.execute("DELETE FROM folder")
                 if time.time() - modified / 1e9 > SETTLED_SECONDS:
                     database.execute("INSERT INTO folder VALUES (?)", [modified])
@@ -116,8 +119,16 @@ class SessionIndex:
             for (session_id,) in database.execute("SELECT id FROM sessions WHERE stale").fetchall():
                 self._read_summary(database, session_id)
 
+    def _foreign_time(self, session_id: str) -> int | None:
+        with suppress(OSError):
+            return os.stat(f"{self._store.root}/{session_id}.jsonl").st_mtime_ns
+        return None
+
     def _read_summary(self, database: sqlite3.Connection, session_id: str) -> None:
+        foreign_time = None
         try:
+            if reading.is_foreign(self._store.path(session_id)):
+                foreign_time = self._foreign_time(session_id)
             summary = self._store.summary(session_id)
         except (SeekError, OSError) as error:
             if isinstance(error, SeekError) and error.kind in ("not_found", "invalid"):
@@ -127,12 +138,13 @@ class SessionIndex:
             summary = evolve(blank_summary(Header(id=session_id, created_at="")), damage=str(error))
         database.execute(
             "UPDATE sessions SET stale = 0, searched = 0, place = ?, cwd = ?, title = ?, json = ?,"
-            " searched_to = searched_to * (stamp IS ?), stamp = ? WHERE id = ?",
+            " foreign_time = ?, searched_to = searched_to * (stamp IS ?), stamp = ? WHERE id = ?",
             [
                 f"{summary.updated_at} {session_id}",
                 os.fsencode(summary.cwd),
                 _folded(summary.title),
                 codec.dumps(public(summary)),
+                foreign_time,
                 *[summary.created_at] * 2,  # Another session under the same id is read from its start.
                 session_id,
             ],
@@ -144,7 +156,9 @@ class SessionIndex:
             unread = database.execute("SELECT id, searched_to FROM sessions WHERE NOT searched").fetchall()
             for session_id, offset in unread:
                 with suppress(SeekError, OSError):
-                    records, end = reading.records_from(self._store.path(session_id), offset)
+                    records, end = reading.records_from(
+                        self._store.path(session_id), offset, self._store.keys
+                    )
                     if not offset:
                         database.execute("DELETE FROM texts WHERE id = ?", [session_id])
                     database.execute("INSERT INTO texts VALUES (?, ?)", [session_id, _messages(records)])

@@ -11,26 +11,25 @@ from attrs import evolve
 from seek_rpc.core import codec
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
-from seek_rpc.core.items import Notice
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.session import TurnStatus
-from seek_rpc.sessions.records import Header, Noted, Record, TurnEnded
+from seek_rpc.sessions.records import Configured, Header, Record, TurnEnded
 from seek_rpc.sessions.state import SessionState
-from seek_rpc.sessions.transcript import new_item_id, plain_answer
+from seek_rpc.sessions.transcript import plain_answer
 from seek_rpc.system.locks import Lock
 
 UNREADABLE = '{"type":"unreadable"}'
 
 
-def encode(value: Header | Record | None, keys: KnownKeys) -> bytes:
-    return (keys.blank(codec.dumps(value)) if value else UNREADABLE).encode() + b"\n"
+def encode(value: Header | Record | None) -> bytes:
+    return (codec.dumps(value) if value else UNREADABLE).encode() + b"\n"
 
 
 class LogFile:
     """An open, locked log. An append is whole or absent, also on a full disk."""
 
-    def __init__(self, path: Path, lock: Lock, keys: KnownKeys, on_write: Callable[[], None]) -> None:
-        self._path, self._lock, self._keys, self._on_write = path, lock, keys, on_write
+    def __init__(self, path: Path, lock: Lock, on_write: Callable[[], None]) -> None:
+        self._path, self._lock, self._on_write = path, lock, on_write
         self._file = io.FileIO(path, "a+")
         self._size = self._file.seek(0, os.SEEK_END)
 
@@ -42,7 +41,7 @@ class LogFile:
             self._write(b"\n")
 
     def append(self, record: Record) -> None:
-        self._write(encode(record, self._keys))
+        self._write(encode(record))
         self._on_write()
 
     def _write(self, data: bytes) -> None:
@@ -67,10 +66,12 @@ class LogFile:
 class SessionLog:
     """A session that can be added to. With no file it lives in memory alone."""
 
-    def __init__(self, state: SessionState, file: LogFile | None) -> None:
+    def __init__(self, state: SessionState, file: LogFile | None, keys: KnownKeys) -> None:
         self.state = state
         self.saved = file is not None
+        self.interrupted_turn: int | None = None  # Found unfinished, and not yet reported.
         self._file = file
+        self._keys = keys
         self._withheld: dict[int, Record] = {}
 
     @property
@@ -79,9 +80,11 @@ class SessionLog:
 
     def append(self, record: Record, stored: Record | None = None) -> None:
         """`stored` goes to disk in its place, if the record holds a secret file's content."""
+        if not isinstance(record, Configured | TurnEnded):  # A folder's name must stay as it is.
+            record, stored = self._keys.blank_within(record), stored and self._keys.blank_within(stored)
         if self._file:
             self._file.append(stored or record)
-        if stored and stored != record:
+        if stored:
             self._withheld[len(self.state.records)] = stored
         self.state.apply(record)
 
@@ -94,7 +97,9 @@ class SessionLog:
 
     def end_turn(self, turn: int, status: TurnStatus, error: str | None = None) -> None:
         summary = evolve(self.state.summary, updated_at=timestamp(), damage=None)
-        self.append(TurnEnded(turn=turn, status=status, error=error, summary=summary))
+        self.append(
+            TurnEnded(turn=turn, status=status, error=error and self._keys.blank(error), summary=summary)
+        )
 
     def end_interrupted_turn(self) -> None:
         """Close a turn that a crash or a full disk left open. None of its calls is run again."""
@@ -103,9 +108,8 @@ class SessionLog:
         for call in list(self.state.context.unanswered):
             text = "seek was interrupted before this call had a result. Check whether it took effect."
             self.append(plain_answer(call, turn, text, "failed"))
-        notice = Notice(id=new_item_id(), turn=turn, text=f"Turn {turn} was interrupted.", level="warning")
-        self.append(Noted(item=notice))
-        self.end_turn(turn, "interrupted")
+        self.end_turn(turn, "interrupted", f"Turn {turn} was interrupted.")
+        self.interrupted_turn = turn
 
     def close(self) -> None:
         if self._file:

@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 from seek_rpc.core import codec
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
+from seek_rpc.core.keys import KnownKeys
 from seek_rpc.sessions import go_seek
 from seek_rpc.sessions.records import FORMAT, VERSION, Header, Record, Summary
 from seek_rpc.sessions.state import SessionState
@@ -28,11 +29,11 @@ class Loaded:
     imported: bool = False
 
 
-def load(path: Path) -> Loaded:
+def load(path: Path, keys: KnownKeys) -> Loaded:
     with path.open("rb") as file:
         first = _first_line(file)
         if go_seek.recognises(first):
-            header, records = go_seek.convert(path.stem, first, file)
+            header, records = go_seek.convert(path.stem, first, _blanked(file, keys))
             return Loaded(_replayed(path, header, records), imported=True)
         header, torn = _header(path, first), []
 
@@ -49,12 +50,12 @@ def load(path: Path) -> Loaded:
     return Loaded(state, b"".join(torn))
 
 
-def read_summary(path: Path) -> Summary:
+def read_summary(path: Path, keys: KnownKeys) -> Summary:
     """From the two ends of a log, so it costs the same at any length."""
     with path.open("rb") as file:
         first = _first_line(file)
         if go_seek.recognises(first):
-            return go_seek.summary(path.stem, first, file)
+            return go_seek.summary(path.stem, first, _blanked(file, keys))
         summary = blank_summary(_header(path, first))
         if first is not None:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -62,15 +63,15 @@ def read_summary(path: Path) -> Summary:
             file.seek(max(file.tell(), ended + 1))
             for record in filter(None, map(parse_record, file)):
                 summary = summarise(summary, record)
-    return summary if summary.cwd else load(path).state.summary
+    return summary if summary.cwd else load(path, keys).state.summary
 
 
-def records_from(path: Path, offset: int) -> tuple[Iterable[Record | None], int]:
+def records_from(path: Path, offset: int, keys: KnownKeys) -> tuple[Iterable[Record | None], int]:
     """The whole records behind a byte offset, and the offset at which to go on later."""
     with path.open("rb") as file:
         first = _first_line(file)
         if go_seek.recognises(first):
-            return list(go_seek.convert(path.stem, first, file)[1]), 0
+            return list(go_seek.convert(path.stem, first, _blanked(file, keys))[1]), 0
         file.seek(offset := max(offset, file.tell()))
         records = []
         for line in file:
@@ -91,6 +92,11 @@ def parse_record(line: bytes) -> Record | None:
         record: Record = codec.parse(json.loads(line), Record)
         return record
     return None
+
+
+def _blanked(lines: Iterable[bytes], keys: KnownKeys) -> Iterator[str]:
+    """Another program's log may hold a key, which must go no further."""
+    return (keys.blank(line.decode(errors="replace")) for line in lines)
 
 
 def _first_line(file: BinaryIO) -> Any:

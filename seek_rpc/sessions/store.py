@@ -9,7 +9,7 @@ from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.sessions import reading
-from seek_rpc.sessions.ids import checked_id, is_session_id, subagent_prefix
+from seek_rpc.sessions.ids import checked_id, id_in_use, is_session_id, subagent_prefix
 from seek_rpc.sessions.log import LogFile, SessionLog, encode
 from seek_rpc.sessions.records import Header, Record, Summary
 from seek_rpc.sessions.state import SessionState
@@ -24,7 +24,7 @@ class SessionStore:
         self.changed_marks = self.bookkeeping / "changed"
         self._continued = root / "imported"  # Sessions of the Go seek go on here; the originals stay.
         self._subagents = root / "subagents"
-        self._keys = keys
+        self.keys = keys
 
     def listed_ids(self) -> set[str]:
         names: list[str] = []
@@ -60,10 +60,10 @@ class SessionStore:
         )
 
     def read(self, session_id: str) -> SessionState:
-        return reading.load(self.path(session_id)).state
+        return reading.load(self.path(session_id), self.keys).state
 
     def summary(self, session_id: str) -> Summary:
-        return reading.read_summary(self.path(session_id))
+        return reading.read_summary(self.path(session_id), self.keys)
 
     def create(
         self, session_id: str, records: Iterable[Record | None], *, save: bool = True, subagent: bool = False
@@ -73,26 +73,25 @@ class SessionStore:
         for record in records:
             state.apply(record)
         if not save:
-            return SessionLog(state, None)
-        in_use = SeekError("conflict", f"The id {session_id} is already in use. Choose another.")
+            return SessionLog(state, None, self.keys)
         if any(self._existing(session_id)):
-            raise in_use
+            raise id_in_use(session_id)
         with self._locked(session_id) as lock:
             if any(self._existing(session_id)):
-                raise in_use
+                raise id_in_use(session_id)
             path = self._write(self._subagents if subagent else self.root, state)
-            return SessionLog(state, self._open_file(path, lock))
+            return SessionLog(state, self._open_file(path, lock), self.keys)
 
     def open(self, session_id: str, save: bool = True) -> SessionLog:
         """Become the session's writer, and repair what a crash left. Unsaved, it goes on in memory."""
         self.path(session_id)
         if not save:
-            log = SessionLog(self.read(session_id), None)
+            log = SessionLog(self.read(session_id), None, self.keys)
             log.state.last_operation = 0  # Its undo history starts afresh.
             log.end_interrupted_turn()
             return log
         with self._locked(session_id) as lock:
-            loaded = reading.load(path := self.path(session_id))
+            loaded = reading.load(path := self.path(session_id), self.keys)
             if loaded.imported:
                 path = self._write(self._continued, loaded.state)
             if loaded.torn:
@@ -101,7 +100,7 @@ class SessionStore:
                 write_atomically(aside, loaded.torn, 0o600)
             file = self._open_file(path, lock)
             file.mend_ending(loaded.torn)
-            log = SessionLog(loaded.state, file)
+            log = SessionLog(loaded.state, file, self.keys)
             log.end_interrupted_turn()
             return log
 
@@ -123,8 +122,8 @@ class SessionStore:
             ):
                 for path in folder.glob(pattern):
                     path.unlink()
-            self._mark_changed(session_id)
-        lock.release()
+            self._mark_changed(self.root / session_id)
+        lock.release(remove=True)
 
     @contextmanager
     def _locked(self, session_id: str) -> Iterator[Lock]:
@@ -145,16 +144,16 @@ class SessionStore:
         header = Header(id=state.summary.id, created_at=state.summary.created_at)
         make_private_dir(folder)
         path = folder / f"{header.id}.jsonl"
-        write_atomically(
-            path, b"".join(encode(line, self._keys) for line in (header, *state.records[1:])), 0o600
-        )
-        self._mark_changed(header.id)
+        write_atomically(path, b"".join(encode(line) for line in (header, *state.records[1:])), 0o600)
+        self._mark_changed(path)
         return path
 
     def _open_file(self, path: Path, lock: Lock) -> LogFile:
-        return LogFile(path, lock, self._keys, on_write=lambda: self._mark_changed(path.stem))
+        return LogFile(path, lock, on_write=lambda: self._mark_changed(path))
 
-    def _mark_changed(self, session_id: str) -> None:
+    def _mark_changed(self, path: Path) -> None:
         """Tells the index which rows to read again, for far less than a write to it would cost."""
+        if path.parent == self._subagents:
+            return
         with suppress(OSError):
-            os.close(os.open(f"{self.changed_marks}/{session_id}", os.O_CREAT | os.O_WRONLY, 0o600))
+            os.close(os.open(f"{self.changed_marks}/{path.stem}", os.O_CREAT | os.O_WRONLY, 0o600))

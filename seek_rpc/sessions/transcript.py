@@ -4,9 +4,9 @@ import json
 import os
 from typing import Any
 
-from seek_rpc.core.items import AgentMessage, Item, ItemStatus, Reasoning, ToolCall
+from seek_rpc.core.items import AgentMessage, Item, ItemStatus, Notice, Reasoning, ToolCall
 from seek_rpc.core.messages import Call
-from seek_rpc.sessions.records import Answered, Compacted, Noted, Record, Replied, Reverted, Said
+from seek_rpc.sessions.records import Answered, Compacted, Noted, Record, Replied, Reverted, Said, TurnEnded
 
 
 def new_item_id() -> str:
@@ -27,6 +27,8 @@ def items_of(record: Record) -> list[Item]:
             return [part for part in parts if part.text]
         case Said() | Answered() | Noted() | Compacted() | Reverted() if record.item:
             return [record.item]
+        case TurnEnded(turn=turn, error=str(error)):
+            return [Notice(id=f"end{turn}", turn=turn, text=error, level="error")]
     return []
 
 

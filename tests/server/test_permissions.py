@@ -1,4 +1,4 @@
-from seek_rpc.testing import Say, call
+from seek_rpc.testing import Say, call, raw_call
 from tests.world import eventually
 
 
@@ -20,7 +20,7 @@ def test_each_mode_allows_asks_or_refuses_as_documented(world):
         "read outside": call("read", path=str(outside)),
         "read by link": call("read", path="link"),
         "read secret": call("read", path=".env"),
-        "write outside": call("write", path="../new.txt", content="x"),
+        "write outside": call("write", path="../outside.txt", content="x"),
         "write protected": call("write", path=".vscode/tasks.json", content="x"),
     }
     names = list(calls)
@@ -38,6 +38,7 @@ def test_each_mode_allows_asks_or_refuses_as_documented(world):
 
         assert [by_id[request["item_id"]] for request in asked] == asks
         assert {name for name in names if statuses[name] == "declined"} == {*asks, *refuses}
+        assert b"-out" not in world.stored("sessions") or mode == "yolo"
         assert "failed" not in statuses.values()
         assert world.told.count("not today") == len(asks) == len(session.events("approval/resolved"))
         assert (world.read("marker") is not None) == (mode == "yolo")
@@ -120,6 +121,16 @@ def test_a_secret_files_content_is_in_no_diff_log_export_or_fork(world):
     ]
     assert outcomes(world, session, *calls) == ["completed"] * 4
     assert "hunter2" in world.results[0]
+    broken = [
+        call("edit", path=".env", old_string="hunter5"),
+        raw_call("write", '{"path":".env","content":"hunter6'),
+    ]
+    world.script(
+        Say(calls=broken),
+        Say(calls=[call("write", path=".env", content="hunter7")], finish_reason="length"),
+        "Oh.",
+    )
+    session.turn()
     session.call("session/fork")
 
     shown = [

@@ -78,6 +78,19 @@ def test_batches_and_notifications(world):
     assert sorted(str(reply["id"]) for reply in replies) == ["None", "l", "t"]
     assert session.finish()["text"] == "Hi."
 
+    compact = request("session/compact", "c", params={"session_id": session.id, "summary": "Short."})
+    world.script("Hi again.", Stall("So far"))
+    session.server.send([start, compact])
+    assert (
+        len(next(m for m in session.server.messages(len(session.server.received)) if isinstance(m, list)))
+        == 2
+    )
+
+    session.start()
+    session.server.request("session/compact", session_id=session.id)
+    world.endpoint.default = Stall()
+    assert session.server.close() == 0
+
 
 def test_the_lsp_lifecycle_with_cancellation_and_progress(world):
     world.script("Hi.", Stall())

@@ -133,6 +133,7 @@ def test_broken_calls_get_errors_and_the_next_request_is_valid(world):
         raw_call("", "{}"),
         call("nope"),
         call("read", path=3),
+        call("read", path="a\0"),
     ]
     cut_off = Say(calls=[call("write", path="a", content="whole")], finish_reason="length")
     world.script(Say(calls=broken), cut_off, "Sorry.")
@@ -144,9 +145,10 @@ def test_broken_calls_get_errors_and_the_next_request_is_valid(world):
         "named no tool",
         "no tool named 'nope'",
         "`path` must be a string",
+        "NUL",
         "cut off",
     )
-    assert [fault in result for fault, result in zip(faults, world.results, strict=True)] == [True] * 5
+    assert [fault in result for fault, result in zip(faults, world.results, strict=True)] == [True] * 6
     assert {item["status"] for item in session.items("tool_call")} == {"failed"}
     assert world.read("a") is None
 

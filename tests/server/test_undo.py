@@ -76,7 +76,11 @@ def test_the_conversation_is_rewound_and_put_back(world):
     assert (said(), world.read("a")) == (["First", "One."], None)
     session.call("change/redo")
     assert (said(), world.read("a")) == (["First", "One.", "Second", "Two."], "1")
-    session.command("/restore 2 conversation")
+    session.call("session/close")
+    session.call("checkpoint/restore", turn=2, scope="conversation")
+    assert said() == ["First", "One."]
+    assert "Second" not in session.call("session/export")["text"]
+    session.call("session/resume")
     assert session.turn("Third")["turn"] == 3
     assert ("Second" in world.told, world.read("a")) == (False, "1")
     with refused("conflict"):

@@ -85,6 +85,7 @@ def test_compaction_in_mid_task_keeps_the_live_request_and_the_last_step(world, 
 
     assert session.turn("Task B, word for word")["text"] == "B is done."
     assert {item["status"] for item in session.items("compaction")} == {"completed"}
+    assert len(session.items("compaction")) <= 4
     assert [word in world.told for word in ("Task A", "Task B, word for word", "content11")] == [
         False,
         True,

@@ -7,6 +7,7 @@ from seek_rpc.core.messages import Assistant, ToolResult
 from seek_rpc.sessions.ids import project_id
 from seek_rpc.sessions.store import SessionStore
 from seek_rpc.testing import call
+from tests.world import KEY
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -39,6 +40,7 @@ def test_a_version_1_log_opens_whole(world):
 
 def test_a_go_session_is_listed_shown_forked_and_resumed_with_its_bytes_kept(world):
     path = install(world, "go-seek-3.jsonl")
+    path.write_bytes(path.read_bytes().replace(b"Briefly.", KEY.encode()))
     path.write_bytes(original := b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
     world.endpoint.default = "Done."
     server = world.server()
@@ -57,6 +59,8 @@ def test_a_go_session_is_listed_shown_forked_and_resumed_with_its_bytes_kept(wor
         False,
         False,
     ]
+    assert KEY not in world.told
+    assert world.stored().count(KEY.encode()) == 1
     assert world.read("x") is None
 
     session.call("session/close")

@@ -86,6 +86,7 @@ def test_one_process_writes_and_others_read_fork_and_take_over(world):
 
     resumed = other.resume(session.id)
     assert resumed.history[-1]["text"] == "Turn 2 was interrupted."
+    assert other.received[-2]["params"]["status"] == "interrupted"
     assert resumed.info["mode"] == "edit"
     assert resumed.turn()["turn"] == 3
 
@@ -95,6 +96,8 @@ def test_flags_beat_what_is_stored_and_the_environment_does_not(world):
     session.server.close()
     world.env["SEEK_MODEL"] = "kimi-k3"
     server = world.server("--effort", "max")
+    assert server.call("session/configure", session_id=session.id, title="New")["session"]["effort"] == "low"
+    assert server.call("session/fork", session_id=session.id)["session"]["effort"] == "max"
     info = server.resume(session.id).info
 
     assert (info["model"], info["mode"], info["effort"]) == ("glm-5.3", "plan", "max")
@@ -171,6 +174,7 @@ def test_damage_within_a_log_is_reported_and_the_rest_resumes(world):
 
 def test_a_fork_copies_finished_turns_and_leaves_the_source_alone(world):
     world.script(call("write", path="a", content="1"), "One.", "Two.", "Three.")
+    world.configure(mode="ask")
     session = world.session(mode="yolo")
     session.turn("First")
     session.turn("Second")
@@ -179,7 +183,7 @@ def test_a_fork_copies_finished_turns_and_leaves_the_source_alone(world):
     info = session.call("session/fork", through_turn=1, new_id="alt", notice="Try another way.")["session"]
     fork = session.server.resume("alt")
 
-    assert (info["parent_id"], info["mode"], info["usage"]["prompt_tokens"]) == (session.id, "edit", 0)
+    assert (info["parent_id"], info["mode"], info["usage"]["prompt_tokens"]) == (session.id, "ask", 0)
     assert fork.call("change/list")["changes"] == []
     assert fork.turn("Third")["turn"] == 2
     assert world.endpoint.requests[-1].messages[0]["content"].endswith("New rules.")

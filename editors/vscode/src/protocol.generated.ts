@@ -210,20 +210,20 @@ export interface DiagnosticsParams {
 }
 
 export interface DidChangeParams {
-  textDocument: Record<string, unknown>;
+  textDocument: TextDocument;
   contentChanges: Record<string, unknown>[];
   /** Whether the buffer has unsaved text. Without it, the disk is compared. */
   modified?: boolean;
 }
 
 export interface DidOpenParams {
-  textDocument: Record<string, unknown>;
+  textDocument: TextDocument;
   /** Whether the buffer has unsaved text. Without it, the disk is compared. */
   modified?: boolean;
 }
 
 export interface DidSaveParams {
-  textDocument: Record<string, unknown>;
+  textDocument: TextDocument;
   text?: string;
 }
 
@@ -243,7 +243,7 @@ export interface DistillResult {
 }
 
 export interface DocumentParams {
-  textDocument: Record<string, unknown>;
+  textDocument: TextDocument;
 }
 
 export type Empty = Record<string, never>;
@@ -516,6 +516,26 @@ export interface ProjectParams {
   cwd?: string;
 }
 
+/** An MCP server that a file in the project names. */
+export interface ProjectServer {
+  name: string;
+  /** That file. */
+  source: string;
+  /** Its command line or URL, with the names of its variables and headers. */
+  runs: string;
+  /** Names exactly this entry to `trust/set`. */
+  digest: string;
+  trusted: boolean;
+}
+
+export interface ProjectTrust {
+  servers: ProjectServer[];
+  /** The commands and MCP tools that `allow_always` has allowed. */
+  rules: string[];
+  /** What is wrong with the project's MCP files. */
+  faults: string[];
+}
+
 export interface PromptParams {
   text: string;
 }
@@ -699,6 +719,13 @@ export interface Subagent {
   status: "in_progress" | "completed" | "failed" | "declined";
 }
 
+export interface TextDocument {
+  uri: string;
+  version?: number;
+  /** When it is opened. */
+  text?: string;
+}
+
 export interface TextPart {
   type: "text";
   text: string;
@@ -727,6 +754,16 @@ export interface ToolCall {
   arguments: Record<string, unknown>;
   result?: string;
   status: "in_progress" | "completed" | "failed" | "declined";
+}
+
+export interface TrustParams {
+  /** The server's own folder by default. */
+  cwd?: string;
+  /** Names, or digests. A digest is `not_found` once its entry has been edited. */
+  servers?: string[];
+  rules?: string[];
+  /** False forgets them. */
+  trusted?: boolean;
 }
 
 /** Exactly one for each turn. */
@@ -834,6 +871,8 @@ export interface Methods {
   "file/complete": { params: CompleteParams; result: CompleteResult };
   "model/list": { params: Empty; result: ModelListResult };
   "auth/set": { params: AuthParams; result: Empty };
+  "trust/list": { params: ProjectParams; result: ProjectTrust };
+  "trust/set": { params: TrustParams; result: ProjectTrust };
   "textDocument/didOpen": { params: DidOpenParams; result: null };
   "textDocument/didChange": { params: DidChangeParams; result: null };
   "textDocument/didSave": { params: DidSaveParams; result: null };

@@ -21,8 +21,15 @@ def _converter() -> Converter:
 
 
 @frozen
+class TextDocument:
+    uri: str
+    version: int | None = None
+    text: Annotated[str, "When it is opened."] = ""
+
+
+@frozen
 class DocumentParams:
-    textDocument: dict[str, Any]  # noqa: N815
+    textDocument: TextDocument  # noqa: N815
 
 
 @frozen
@@ -34,7 +41,7 @@ class DidOpenParams(DocumentParams):
 async def did_open(peer: NativePeer, params: DidOpenParams) -> None:
     """From now on, reads see this buffer's unsaved text, and edits to it go through the editor."""
     document = params.textDocument
-    peer.buffers.opened(document["uri"], document["text"], document.get("version"), params.modified)
+    peer.buffers.opened(document.uri, document.text, document.version, params.modified)
 
 
 @frozen
@@ -52,9 +59,7 @@ async def did_change(peer: NativePeer, params: DidChangeParams) -> None:
         else types.TextDocumentContentChangeWholeDocument(change["text"])
         for change in params.contentChanges
     ]
-    peer.buffers.changed(
-        params.textDocument["uri"], changes, params.textDocument.get("version"), params.modified
-    )
+    peer.buffers.changed(params.textDocument.uri, changes, params.textDocument.version, params.modified)
 
 
 @frozen
@@ -65,10 +70,10 @@ class DidSaveParams(DocumentParams):
 @section.method("textDocument/didSave")
 async def did_save(peer: NativePeer, params: DidSaveParams) -> None:
     """What the user saves while a command runs stays the user's."""
-    peer.buffers.saved(params.textDocument["uri"], params.text)
+    peer.buffers.saved(params.textDocument.uri, params.text)
 
 
 @section.method("textDocument/didClose")
 async def did_close(peer: NativePeer, params: DocumentParams) -> None:
     """The disk counts again."""
-    peer.buffers.closed(params.textDocument["uri"])
+    peer.buffers.closed(params.textDocument.uri)

@@ -61,10 +61,12 @@ async def initialized(peer: NativePeer, params: Empty) -> None:
 async def shutdown(peer: NativePeer, params: Empty) -> None:
     """Cancels the turns and closes the sessions. Later requests are refused."""
     peer.connection.refusing = True
-    await peer.aclose()
+    async with peer.shutting_down:
+        await peer.aclose()
 
 
 @section.method("exit")
 async def exit_process(peer: NativePeer, params: Empty) -> None:
     """A notification. Ends the process, with status 0 after `shutdown` and else 1."""
-    peer.connection.stop(0 if peer.connection.refusing else 1)
+    async with peer.shutting_down:
+        peer.connection.stop(0 if peer.connection.refusing else 1)

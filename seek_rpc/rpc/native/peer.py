@@ -38,7 +38,8 @@ class NativePeer(Host):
         log_to_stderr(self.service.library.keys)
         self.prompts_in_order = asyncio.Lock()
         self._choice = choice
-        self._own: OpenSession | None = None
+        self._own_id: str | None = None
+        self.shutting_down = asyncio.Lock()
         self._choosing = asyncio.Lock()
         self._batcher = DeltaBatcher(self._notify)
 
@@ -65,13 +66,13 @@ class NativePeer(Host):
     async def own_session(self) -> OpenSession:
         """The one that the one-call form acts on."""
         async with self._choosing:
-            if self._own is None:
-                self._own = await self.service.chosen_session(self._choice)
-            return self._own
+            if self._own_id is None:
+                self._own_id = (await self.service.chosen_session(self._choice)).id
+            return await self.service.resume(self._own_id)
 
     async def wind_down(self) -> None:
         for session in list(self.service.sessions.values()):
-            if not (session is self._own and self.prompts_in_order.locked()):
+            if not (session.id == self._own_id and self.prompts_in_order.locked()):
                 await session.cancel()
 
     async def aclose(self) -> None:
