@@ -12,7 +12,7 @@ from seek_rpc.core.usage import Usage
 
 @frozen
 class ThreadStarted:
-    """Comes once, ahead of the first turn since the thread was started or resumed."""
+    """Opens the events of each run, in a resumed thread too."""
 
     thread_id: str
     type: Literal["thread.started"] = "thread.started"

@@ -1,0 +1,125 @@
+"""A turn as an asynchronous iterator. However the iteration ends, the turn does."""
+
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from typing import Any, Self
+
+from attrs import evolve
+
+from seek_rpc.app.running import RunningTurn
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.tasks import uninterrupted
+from seek_rpc.sdk.events import ThreadEvent, why
+from seek_rpc.sdk.feed import Feed, Question
+from seek_rpc.sdk.shapes import Shape
+from seek_rpc.sdk.turns import Turn, TurnError
+
+
+class AsyncStream:
+    """The turn starts when its first event is asked for."""
+
+    def __init__(self, start: Callable[[], Awaitable[RunningTurn]], feed: Feed, shape: Shape | None) -> None:
+        self._start, self._feed, self._shape = start, feed, shape
+        self._running: RunningTurn | None = None
+        self._taken: deque[ThreadEvent | Question] = deque()
+        self._left = False
+
+    def __aiter__(self) -> AsyncIterator[ThreadEvent]:
+        return _Loop(self)
+
+    async def __anext__(self) -> ThreadEvent:
+        self._taken = self._taken or await self._take()
+        if not self._taken:
+            raise StopAsyncIteration
+        event = self._taken.popleft()
+        assert not isinstance(event, Question)
+        return event
+
+    async def result(self) -> Turn[Any]:
+        """Runs what is left of the turn. Raises TurnError unless it completed."""
+        while await self._take():
+            pass
+        self._taken.clear()
+        await self.aclose()
+        if (ended := self._feed.ended) is None:
+            raise SeekError("nothing_to_do", "The stream was closed before its turn had started.")
+        turn = Turn(
+            number=ended.turn,
+            status=ended.status,
+            final_response=ended.text,
+            items=self._feed.items,
+            usage=ended.usage,
+            steps=ended.steps,
+            output=ended.output,
+            error=None if ended.status == "completed" else why(ended),
+        )
+        if turn.error:
+            raise TurnError(turn)
+        try:
+            return evolve(turn, output=self._shape.build(turn.output)) if self._shape else turn
+        except ValueError as error:
+            message = f"The answer fits the schema, but its class refused it: {error}"
+            raise TurnError(evolve(turn, status="failed", output=None, error=message)) from error
+
+    async def aclose(self) -> None:
+        """Cancels the turn if it still runs, and returns when its processes have ended."""
+        self._leave()
+        if self._running:
+            await uninterrupted(self._running.wait())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def __del__(self) -> None:
+        self._leave()
+
+    async def _take(self) -> deque[ThreadEvent | Question]:
+        if self._left:
+            return deque()
+        try:
+            if self._running is None:
+                self._running = await self._start()
+                self._feed.on_fault = self._running.cancel
+                self._running.begin()
+            taken = await self._feed.take()
+            if self._feed.fault:
+                raise self._feed.fault
+            return taken
+        except BaseException:
+            await self.aclose()
+            raise
+
+    def _leave(self) -> None:
+        """A finaliser may call this, in any thread."""
+        left, self._left = self._left, True
+        self._taken = deque()
+        if self._running and not left and not self._feed.ended:
+            self._running.steerable = False  # Tells the thread's next call to wait for the end.
+            with suppress(RuntimeError):  # The loop has closed.
+                self._running.begin().get_loop().call_soon_threadsafe(self._running.cancel)
+
+
+class _Loop:
+    """What `async for` holds, and drops at a `break`.
+
+    An asynchronous generator would hear of that only later, when the next turn has been refused as busy.
+    """
+
+    def __init__(self, stream: AsyncStream) -> None:
+        self._stream = stream
+
+    def __aiter__(self) -> Self:
+        return self
+
+    def __anext__(self) -> Awaitable[ThreadEvent]:
+        return self._stream.__anext__()
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    def __del__(self) -> None:
+        self._stream._leave()

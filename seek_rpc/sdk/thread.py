@@ -1,0 +1,196 @@
+"""One conversation, for an asynchronous program."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict, Unpack, overload
+
+from seek_rpc.app.changes import Changes
+from seek_rpc.app.condensing import compact_session
+from seek_rpc.app.running import RunningTurn
+from seek_rpc.app.service import Service
+from seek_rpc.app.session import OpenSession, TurnRequest
+from seek_rpc.core.changes import Change, Checkpoint, FileDiff, RestoreScope, Reversal
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.items import Compaction, Item
+from seek_rpc.core.model import Effort
+from seek_rpc.core.schema import Count
+from seek_rpc.core.session import Mode, Session
+from seek_rpc.sdk.feed import Feed, OnApproval
+from seek_rpc.sdk.keywords import StrPath, checked, options_from
+from seek_rpc.sdk.prompts import Picture, Prompt, input_from
+from seek_rpc.sdk.shapes import shape_of
+from seek_rpc.sdk.streams import AsyncStream
+from seek_rpc.sdk.turns import Output, Turn
+
+
+class TurnKeywords(TypedDict, total=False):
+    images: Sequence[Picture]
+    files: Sequence[StrPath]
+    max_steps: int | None
+    max_cost: float | None
+
+
+class AsyncThread:
+    def __init__(
+        self, service: Service, session: OpenSession, on_approval: OnApproval | None, reader_answers: bool
+    ) -> None:
+        self._service, self._session = service, session
+        self._on_approval, self._reader_answers = on_approval, reader_answers
+
+    @property
+    def id(self) -> str:
+        return self._session.id
+
+    @property
+    def info(self) -> Session:
+        """Its title, folder, model and totals."""
+        return self._session.info
+
+    @overload
+    async def run(
+        self, input: Prompt, *, output_schema: type[Output], **keywords: Unpack[TurnKeywords]
+    ) -> Turn[Output]: ...
+    @overload
+    async def run(
+        self,
+        input: Prompt,
+        *,
+        output_schema: Mapping[str, Any] | None = None,
+        **keywords: Unpack[TurnKeywords],
+    ) -> Turn[Any]: ...
+    async def run(self, input: Prompt, *, output_schema: Any = None, **keywords: Any) -> Turn[Any]:
+        """One turn, to its end. Raises TurnError unless it completed."""
+        return await self.run_streamed(input, output_schema=output_schema, **keywords).result()
+
+    def run_streamed(
+        self,
+        input: Prompt,
+        *,
+        output_schema: Mapping[str, Any] | type | None = None,
+        images: Sequence[Picture] = (),
+        files: Sequence[StrPath] = (),
+        max_steps: int | None = None,
+        max_cost: float | None = None,
+    ) -> AsyncStream:
+        """One turn, as its events. Leaving the loop early cancels it."""
+        shape = None if output_schema is None else shape_of(output_schema)
+        limits = options_from({"max_steps": max_steps, "max_cost": max_cost})
+        request = TurnRequest(
+            input_from(input, images, files),
+            shape.schema if shape else None,
+            limits.max_steps,
+            limits.max_cost,
+        )
+        feed = Feed(self.id, self._on_approval, self._reader_answers)
+
+        async def start() -> RunningTurn:
+            return await (await self._settled()).start_turn(request, feed)
+
+        return AsyncStream(start, feed, shape)
+
+    async def steer(self, input: Prompt) -> None:
+        """Adds to the running turn. The model hears it at its next step."""
+        await self._session.steer(input_from(input))
+
+    async def cancel(self) -> None:
+        """Ends the running turn, if there is one, and its processes."""
+        await self._session.cancel()
+        await self._settled()
+
+    async def items(self) -> list[Item]:
+        """The whole conversation, oldest first."""
+        (session := await self._settled()).catch_up()
+        return session.log.state.page()[0]
+
+    async def configure(
+        self,
+        *,
+        title: str | None = None,
+        model: str | None = None,
+        mode: Mode | None = None,
+        effort: Effort | None = None,
+    ) -> Session:
+        given = options_from({"model": model, "mode": mode, "effort": effort})
+        session = await self._service.session(self.id)
+        return session.configure(
+            title=checked("title", title, str), model=given.model, mode=given.mode, effort=given.effort
+        )
+
+    async def fork(
+        self, through_turn: int | None = None, *, new_id: str | None = None, notice: str | None = None
+    ) -> "AsyncThread":
+        """A new thread with this conversation so far. The two share the files."""
+        await self._settled()
+        session = await self._service.fork(
+            self.id, checked("through_turn", through_turn, int), checked("new_id", new_id, str), notice
+        )
+        return AsyncThread(self._service, session, self._on_approval, self._reader_answers)
+
+    async def compact(self, *, focus: str | None = None, summary: str | None = None) -> Compaction:
+        """Replaces the earlier turns with a summary: the model's, or the one given."""
+        if (session := await self._settled()).running:  # Waiting could be for the caller's own loop.
+            raise SeekError("busy", "A turn is running. Compact the thread when it has ended.")
+        return await compact_session(session, focus=focus, summary=summary)
+
+    async def changes(self, turn: int | None = None) -> list[Change]:
+        """One for each tool call that changed files."""
+        return await (await self._changes()).made(checked("turn", turn, int))
+
+    async def diff(
+        self, turn: int | None = None, *, change: str | None = None, path: StrPath | None = None
+    ) -> list[FileDiff]:
+        return await (await self._changes()).diff(
+            checked("turn", turn, int), change, checked("path", path, str)
+        )
+
+    async def checkpoints(self) -> list[Checkpoint]:
+        return await (await self._changes()).checkpoints()
+
+    async def undo(
+        self,
+        count: int = 1,
+        *,
+        turn: int | None = None,
+        change: str | None = None,
+        path: StrPath | None = None,
+        hunk: str | None = None,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> Reversal:
+        """Takes back the newest change, or what is named. Other people's work stays."""
+        count, turn = checked("count", count, Count), checked("turn", turn, int)
+        changes = await self._changes()
+        return await changes.undo(count, turn, change, checked("path", path, str), hunk, dry_run, force)
+
+    async def redo(
+        self, count: int = 1, *, path: StrPath | None = None, dry_run: bool = False, force: bool = False
+    ) -> Reversal:
+        """Reverses the latest undo or restore."""
+        changes = await self._changes()
+        return await changes.redo(checked("count", count, Count), checked("path", path, str), dry_run, force)
+
+    async def restore(
+        self,
+        turn: int,
+        *,
+        scope: RestoreScope = "files",
+        everything: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> Reversal:
+        """Goes back to just before that turn's prompt."""
+        turn, scope = checked("turn", turn, int), checked("scope", scope, RestoreScope)
+        return await (await self._changes()).restore(turn, scope, everything, dry_run, force)
+
+    async def close(self) -> None:
+        """Ends its turn and its jobs, and lets another process resume it."""
+        if self._service.sessions.get(self.id) is self._session:
+            await self._service.close_session(self.id)
+
+    async def _changes(self) -> Changes:
+        return (await self._settled()).changes()
+
+    async def _settled(self) -> OpenSession:
+        """Waits out a turn that is ending, such as one whose loop was just left."""
+        if (running := self._session.running) and not running.steerable:
+            await running.wait()
+        return self._session

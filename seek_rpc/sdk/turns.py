@@ -1,0 +1,35 @@
+"""What a finished turn gives a program."""
+
+from typing import Any, Generic, TypeVar
+
+from attrs import frozen
+
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.items import Item
+from seek_rpc.core.session import TurnStatus
+from seek_rpc.core.usage import Usage
+
+Output = TypeVar("Output")
+
+
+@frozen(kw_only=True)
+class Turn(Generic[Output]):
+    number: int
+    status: TurnStatus
+    final_response: str
+    items: list[Item]
+    usage: Usage
+    steps: int
+    output: Output  # None unless `output_schema` was given and met.
+    error: str | None = None
+
+
+class TurnError(SeekError):
+    """A turn did not complete. What it changed stays, and can be undone."""
+
+    def __init__(self, turn: Turn[Any]) -> None:
+        super().__init__("model_error", turn.error or f"The turn was {turn.status}.")
+        self.turn = turn
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.turn,)  # So that it survives a process pool.
