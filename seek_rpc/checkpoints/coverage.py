@@ -1,7 +1,7 @@
 """Tells the sandbox what the mirrors don't cover, without another scan of the disk."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -25,16 +25,26 @@ class _Digest:
         self.guarded: set[str] = set()
         self._images: dict[str, Image] = {}
 
-    def follow(self, mirror: "Mirror") -> None:
-        if mirror.images == self._images:
-            return
-        changed = mirror.differences(self._images) if self._images else mirror.images.keys()
+    def follow(self, mirror: "Mirror", windows_tell_all: bool) -> None:
+        if not self._images:
+            self._images = mirror.images.copy()
+            self._judge(self._images)
+        self._update(mirror, [path for window in mirror.windows.values() for path in window])
+        if not windows_tell_all and mirror.images != self._images:
+            self._update(mirror, mirror.differences(self._images))
+
+    def _update(self, mirror: "Mirror", changed: Collection[str]) -> None:
         self.unseen.difference_update(changed)
         self.guarded.difference_update(changed)
-        present = [path for path in changed if path in mirror.images]
-        self.unseen.update(path for path in present if is_unseen(mirror.images[path]))
-        self.guarded.update(_guarded(present))
-        self._images = mirror.images.copy()
+        for path in changed:
+            self._images.pop(path, None)
+        present = {path: mirror.images[path] for path in changed if path in mirror.images}
+        self._images |= present
+        self._judge(present)
+
+    def _judge(self, images: Mapping[str, Image]) -> None:
+        self.unseen.update(path for path, image in images.items() if is_unseen(image))
+        self.guarded.update(_guarded(images))
 
 
 _digests: "WeakKeyDictionary[Mirror, _Digest]" = WeakKeyDictionary()
@@ -54,9 +64,9 @@ def uncovered(project: ProjectStore, extra_dirs: Sequence[Path], after_command: 
                     mirror.look()
                 elif after_command:
                     mirror.after_command()
-                    _overlook_placeholders(mirror)
                 digest = _digests.setdefault(mirror, _Digest())
-                digest.follow(mirror)
+                digest.follow(mirror, windows_tell_all=after_command and bool(mirror.windows))
+                _overlook_placeholders(mirror)
                 unseen.update(os.path.join(top, path) for path in digest.unseen)
                 guarded.update(os.path.join(top, p) for p in (*digest.guarded, *_guarded(mirror._unread)))
     return Survey(frozenset(unseen), frozenset(guarded), os.path.realpath(project.store.folder), recording)

@@ -56,11 +56,16 @@ def test_secrets_cannot_be_read_and_git_does_not_miss_them(box, world, anyone):
     world.write(dict.fromkeys([*secrets, "../vault"], "hush"))
     world.write({".env.example": "open", ".venv/lib/cacert.pem": "open", "a.txt": "two\n"})
     (world.project / "linked.env").symlink_to("../vault")
+    for number in range(250):  # So many that they are watched.
+        (world.project / "private" / str(number)).mkdir()
     box.open()
     readable = ["cat .env.example", "cat .venv/lib/cacert.pem"]
     hidden = [f"cat {path}" for path in (*secrets, "tls/a.pem", "linked.env", '"$SEEK_HOME/config.json"')]
 
     assert box.succeeding(*hidden, "mv .env plain", "mv tls node_modules", *readable) == readable
+    assert box.succeeding("chmod 111 dist")
+    assert box.succeeding("cat dist/.env") == []
+    (world.project / "dist").chmod(0o755)
 
     world.write({"later.env": "hush", "private/deep/later.key": "hush"})
     later, status, diff = box.run("cat later.env private/deep/*", "git status -suno", "git diff; touch x")

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import seek_rpc
 from tests.world import eventually
 
 REACH = """
@@ -117,3 +118,11 @@ def test_cargo_builds_with_a_read_only_toolchain(box, world):
     box.open()
 
     assert all("1 passed" in said for said in box.run("cargo test --lib", "touch src/*; cargo test --lib"))
+
+
+def test_the_probe_says_why_where_namespaces_are_not_allowed(box, world):
+    world.env["PYTHONPATH"] = os.path.dirname(os.path.dirname(seek_rpc.__file__))
+    world.write({"probe.py": "from seek_rpc.system import sandbox\nprint(sandbox.unavailable_reason())"})
+    box.open()
+
+    assert box.run(f"{box.python} probe.py").startswith("bubblewrap does not work here (bwrap: ")

@@ -223,6 +223,10 @@ def test_commands_that_reach_files_unnamed_pass_over_the_secret_ones(repository,
     assert SECRET not in text
 
 
+def test_an_option_that_asks_git_log_for_patches_keeps_its_meaning_elsewhere(repository):
+    assert repository.ok("bash", command="git status -suno") == repository.git("status", "-suno").decode()
+
+
 def test_git_diff_is_right_and_leaves_the_index_alone(repository):
     index = repository.get(".git/index")
     assert repository.ok("bash", command="git diff --name-only").split() == [

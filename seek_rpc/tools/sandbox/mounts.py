@@ -53,11 +53,13 @@ class Layout:
     hidden: Collection[str]
 
     def options(self) -> list[str]:
-        """Raises SeekError("too_large")."""
+        """Raises SeekError if they would not be safe."""
         tops = sorted(map(str, self.tops))
         around = {path for path in self.hidden if any(path in _above(top) for top in tops)}
         hidden = _outermost(set(self.hidden) - around)
         read_only = [path for path in _outermost({*self.read_only, *hidden}) if path not in hidden]
+        if link := next(filter(os.path.islink, read_only), None):
+            raise SeekError("unsupported", f"{link} is a link, which no mount can protect")
         pins = _pins([*read_only, *hidden], tops) if self.writable else []
         if len(hidden) + len(read_only) + len(pins) > MOST_MOUNTS:
             many = "secret files" if len(hidden) > len(read_only) else "paths that undo does not cover"

@@ -3,8 +3,9 @@
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from seek_rpc.system.sandbox import failure_of
@@ -50,12 +51,15 @@ class Indexes:
         self._copies: dict[str, tuple[object, str | None]] = {}
         self._made = 0
 
-    def options(self, masked: Collection[str], view: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+    def options(
+        self, masked: Collection[str], view: Callable[[], list[str]], environ: Mapping[str, str]
+    ) -> list[str]:
         """`view` is the sandbox in which git makes the copy, as a repository may be the model's work."""
         names: defaultdict[Path, list[str]] = defaultdict(list)
+        top_of = cache(lambda folder: enclosing(Path(folder)))
         for path in sorted(masked):
-            if top := enclosing(Path(path).parent):
-                names[top].append(os.path.relpath(path, top))
+            if top := top_of(os.path.dirname(path)):
+                names[top].append(path.removeprefix(os.path.join(top, "")))
         options = []
         for top, inside in names.items():
             index = os.path.realpath(f"{git_folders(str(top / '.git'))[0]}/index")
@@ -66,7 +70,7 @@ class Indexes:
                 if known != key:
                     if copy:
                         shutil.rmtree(os.path.dirname(copy), ignore_errors=True)
-                    setting = [*view, "--chdir", str(top), "--setenv", "PATH", environ["PATH"]]
+                    setting = [*view(), "--chdir", str(top), "--setenv", "PATH", environ["PATH"]]
                     copy = self._copy(index, inside, setting) if _may_track(index, inside) else None
                     self._copies[index] = key, copy
                 options += ["--ro-bind-try", copy, index] if copy else []

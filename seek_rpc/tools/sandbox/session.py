@@ -50,6 +50,7 @@ class Sandbox:
         self._indexes = Indexes(self._scratch)
         self._stand_ins: dict[str, StandIn] = {}
         self._network: Network | None = None
+        self._closed = False
 
     def enter(self, line: str, writable: bool, environ: Mapping[str, str]) -> Stay:
         """Raises SeekError or OSError if it can't be made safe."""
@@ -79,14 +80,15 @@ class Sandbox:
         """Returns a line for each protected name that the command has taken, and that is now set aside."""
         if not stay.writable:
             return []
+        self._release_names(stay)
+        protected = self._protected_now(stay)  # The look also makes the placeholders' going nobody's change.
         # Over a job's long life, a new repository further down is more likely the user's.
-        notes = self._set_aside(stay, self._reserved) if was_job else self.carry_on(stay)
-        if self._release_names(stay):
-            self._protected_now(stay)  # So that their going is taken for nobody's change.
-        return notes
+        return self._set_aside(stay, self._reserved if was_job else protected)
 
     def close(self) -> None:
+        self._stocktaker.close()
         with self._lock:
+            self._closed = True
             if self._network:
                 self._network.close()
             self._scratch.close()
@@ -107,21 +109,21 @@ class Sandbox:
         repositories |= {path for path in inventory.protected if path.endswith("/.git")}
         gits = [folder for dot_git in repositories for folder in git_folders(dot_git)]
         read_only = {*stay.protected, *inventory.uncovered, *filter(self._is_inside, gits)}
-        read_only = read_only if stay.writable else set()
-        if link := next(filter(os.path.islink, sorted(read_only)), None):
-            raise SeekError("unsupported", f"{self._name(link)} is a link, which no mount can protect")
         with self._lock:
+            if self._closed:  # A cancel doesn't wait for a read-only command to be made ready.
+                raise SeekError("unsupported", "the session has closed")
             stand_ins = self._stand_in(stay, line, home, gits)
             hidden = [
                 path
                 for path in stay.hidden | inventory.secret
                 if os.path.exists(path) and not any(each.conceals(path) for each in self._stand_ins.values())
             ]
-            layout = Layout(self._tops, stay.writable, stand_ins, read_only, hidden)
+            layout = Layout(self._tops, stay.writable, stand_ins, read_only if stay.writable else (), hidden)
             stay.options = layout.options()
-            if tracked := [path for path in hidden if self._is_inside(path)]:
-                view = evolve(layout, writable=False).options()
-                stay.options += self._indexes.options(tracked, view, stay.environ)
+            masked = list(filter(self._is_inside, hidden))
+            stay.options += self._indexes.options(
+                masked, evolve(layout, writable=False).options, stay.environ
+            )
             stay.options += ["--chdir", str(self._workspace.root)]
             if stay.writable:
                 stay.network = self._network = self._network or Network()
@@ -159,11 +161,10 @@ class Sandbox:
                 if (descriptor := placeholders.hold(path)) is not None:
                     stay.held[path] = descriptor
 
-    def _release_names(self, stay: Stay) -> bool:
+    def _release_names(self, stay: Stay) -> None:
         held, stay.held = stay.held, {}
         for path, descriptor in held.items():
             placeholders.release(path, descriptor)
-        return bool(held)
 
     def _protected_now(self, stay: Stay) -> Collection[str]:
         try:

@@ -86,7 +86,7 @@ FIND_VALUED = _words(
     "-iname -ipath -iregex -maxdepth -mindepth -mmin -mtime -name -path -perm -printf -regex -size -type"
 )
 
-# With these git shows the lines of files. Options that print a blob's id are not known at all, since
+# With these `git log` shows the lines of files. Options that print a blob's id are not known at all, since
 # `git show` would print the blob, whatever file it belongs to.
 GIT_PATCH_OPTIONS = {"-p", "-u", "-U", "-W", "--patch", "--unified", "--function-context"}
 _DIFF = (

@@ -88,7 +88,8 @@ def _git(words: Sequence[str], workspace: Workspace) -> Reader | None:
         return None  # Pathspec magic, a file in the index, a search or a date.
     blobs = [operand.partition(":")[2] for operand in operands if ":" in operand]
     only_blobs = subcommand == "show" and operands and len(blobs) == len(operands) and "--" not in words
-    patches = bool(subcommand in ("diff", "show") or options & programs.GIT_PATCH_OPTIONS) and not only_blobs
+    logs_patches = subcommand == "log" and bool(options & programs.GIT_PATCH_OPTIONS)
+    patches = (subcommand in ("diff", "show") or logs_patches) and not only_blobs
     if patches and "--graph" in options:
         return None
     insertions = [(1, guards.GIT_SETTINGS)]
