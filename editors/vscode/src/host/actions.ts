@@ -1,0 +1,61 @@
+/** What the view's buttons do. */
+import * as vscode from "vscode";
+import type { Actions } from "../shared/messages";
+import { resumeOrFork } from "./history";
+import { mentions } from "./mentions";
+import type { Parts } from "./parts";
+import { restore, undo } from "./reverting";
+import { send } from "./sending";
+import type { Sidebar } from "./sidebar";
+import { changesOf } from "./turnChanges";
+import { reveal } from "./workspace";
+
+const RECENT_SESSIONS = 6;
+
+export function actionsOf({ chats, diffs, draft }: Parts, sidebar: Sidebar): Actions {
+  const chat = () => chats.ready();
+  return {
+    ready: () => sidebar.replay(),
+    run: (command) => void vscode.commands.executeCommand(`seek.${command}`),
+    setDraft: (text) => draft.typed(text),
+    send: (text) => send(chats, draft, text),
+    attach: (attachment) => draft.attach(attachment),
+    detach: (index) => draft.setAttachments(draft.attachments.filter((_, at) => at !== index)),
+    mentions: async (query) => mentions(await chat(), query),
+    answer: (itemId, approval) => chats.current?.answer(itemId, approval),
+    loadOlder: async () => (await chat()).loadOlder(),
+    recentSessions: () => chats.list("", RECENT_SESSIONS),
+    resume: (id) => resumeOrFork(chats, id),
+    changesOf: async (turn) => changesOf(await chat(), turn),
+    review: async (turn, path) => diffs.show(await chat(), turn, path),
+    reject: async (turn, path) => undo(await chat(), { turn, path }),
+    restore: async (turn) => restore(await chat(), turn, draft),
+    open: async (path, line) => reveal((await chat()).session, path, line),
+    copy: async (text) => vscode.env.clipboard.writeText(text),
+
+    async transcriptOf(session_id) {
+      return (await (await chat()).server.request("session/items", { session_id })).items;
+    },
+    async branch(turn) {
+      const source = await chat();
+      await chats.fork(source.session.id, turn - 1);
+      if (!draft.text) draft.giveBack(source.promptOf(turn));
+    },
+    async stopJob(job_id) {
+      const owner = await chat();
+      await owner.server.request("job/stop", { job_id });
+      owner.refreshJobs();
+    },
+    async clearGoal() {
+      await (await chat()).request("session/configure", { goal: "" });
+    },
+    async settleCandidate(name, entry) {
+      const source = await chat();
+      if (entry) {
+        await source.server.request("memory/save", { cwd: source.session.cwd, entry });
+        source.note(`Remembered: ${entry.tagline}`, "info");
+      }
+      source.update({ candidates: source.state.candidates.filter((candidate) => candidate.name !== name) });
+    },
+  };
+}

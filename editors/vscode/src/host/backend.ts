@@ -1,0 +1,98 @@
+/** Keeps a server running: finds it, starts it, and starts it again after a crash. */
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import type { Phase } from "../shared/messages";
+import { findSeek } from "./executable";
+import { messageOf, Server } from "./server";
+import { roots } from "./workspace";
+
+const MOST_CRASHES = 3;
+const CRASH_MEMORY_MS = 60_000;
+
+/** All of them have the scope `machine`, so a workspace can't set them. */
+export const setting = (name: "path" | "model" | "apiUrl" | "mode") =>
+  vscode.workspace.getConfiguration("seek").get(name, "");
+
+export class Backend {
+  phase: Phase = { name: "starting" };
+  demo = false;
+  /** Present from the handshake until the process ends. */
+  server?: Server;
+  /** Run in order on each new server, before the phase is `ready`. */
+  readonly preparations: ((server: Server, afterCrash: boolean) => unknown)[] = [];
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private starting = Promise.resolve();
+  private crashes: number[] = [];
+
+  constructor(private readonly log: vscode.OutputChannel) {}
+
+  async ready(): Promise<Server> {
+    await this.starting;
+    if (!this.server) throw new Error("seek is not running. Its sidebar says why.");
+    return this.server;
+  }
+
+  restart(demo = this.demo, afterCrash = false): Promise<void> {
+    return (this.starting = this.starting.then(async () => {
+      this.enter({ name: "starting" });
+      await this.stop();
+      this.demo = demo;
+      this.enter(await this.start(afterCrash));
+    }));
+  }
+
+  async stop(): Promise<void> {
+    const server = this.server;
+    this.server = undefined;
+    await server?.stop();
+  }
+
+  private async start(afterCrash: boolean): Promise<Phase> {
+    const { found: executable, tried } = findSeek(setting("path"));
+    if (!executable) return { name: "missing", tried };
+    const cwd = this.demo ? homedir() : roots()[0]?.path;
+    if (!cwd) return { name: "no_folder" };
+    // Not as flags, which would override the model of each resumed session.
+    const chosen = Object.entries({ SEEK_MODEL: setting("model"), SEEK_API_URL: setting("apiUrl") });
+    const env = { ...process.env, ...Object.fromEntries(chosen.filter(([, value]) => value)) };
+    const args = this.demo ? ["demo", "--rpc"] : ["--rpc"];
+    this.log.appendLine(`Starting ${executable} ${args.join(" ")} in ${cwd}`);
+    let server: Server | undefined;
+    try {
+      const started = (server = new Server({ executable, args, cwd, env }, (text) => this.log.append(text)));
+      await server.initialize();
+      this.server = server;
+      for (const prepare of this.preparations) await prepare(server, afterCrash);
+      void server.ended.then((reason) => this.ended(started, reason));
+      return { name: "ready" };
+    } catch (error) {
+      this.server = undefined;
+      await server?.stop();
+      return { name: "failed", executable, reason: messageOf(error), stderr: server?.stderr ?? "" };
+    }
+  }
+
+  private ended(server: Server, reason: string): void {
+    if (server !== this.server) return;
+    this.server = undefined;
+    this.log.appendLine(`seek stopped. ${reason}`);
+    this.crashes = [...this.crashes.filter((at) => Date.now() - at < CRASH_MEMORY_MS), Date.now()];
+    if (this.crashes.length < MOST_CRASHES) {
+      void this.restart(this.demo, true);
+    } else {
+      const { launch, stderr } = server;
+      this.enter({
+        name: "failed",
+        executable: launch.executable,
+        reason: `It keeps stopping. ${reason}`,
+        stderr,
+      });
+    }
+  }
+
+  private enter(phase: Phase): void {
+    this.phase = phase;
+    this.changed.fire();
+  }
+}

@@ -1,0 +1,66 @@
+/** The `seek.*` commands, by the rest of their names. */
+import * as vscode from "vscode";
+import { showHistory } from "./history";
+import { fileMention, selectionMention } from "./mentions";
+import type { Parts } from "./parts";
+import { connect, pickEffort, pickMode, pickModel } from "./pickers";
+import { redo, undo } from "./reverting";
+import type { Sidebar } from "./sidebar";
+
+export function commandsOf({ backend, chats, diffs, draft, models }: Parts, sidebar: Sidebar) {
+  const chat = () => chats.ready();
+  const run = vscode.commands.executeCommand;
+
+  async function restart(demo: boolean): Promise<void> {
+    const working = backend.server && [...chats.open.values()].some(({ busy }) => busy);
+    const question = "seek is at work. Stop it and restart?";
+    if (working && !(await vscode.window.showWarningMessage(question, { modal: true }, "Restart"))) return;
+    if (chats.current) await chats.release(chats.current);
+    await backend.restart(demo);
+  }
+
+  return {
+    focus: () => sidebar.focus(),
+    undo: async () => undo(await chat()),
+    redo: async () => redo(await chat()),
+    stop: async () => (await chat()).request("turn/cancel", {}),
+    pickModel: async () => pickModel(await chat(), models),
+    pickMode: async () => pickMode(await chat()),
+    pickEffort: async () => pickEffort(await chat()),
+    forgetKeys: () => models.forgetKeys(),
+    restart: () => restart(backend.demo),
+    leaveDemo: () => restart(false),
+    settings: () => run("workbench.action.openSettings", "@ext:seek-rpc.seek"),
+    openFolder: () => run("vscode.openFolder"),
+    rejectHunk: (uri?: vscode.Uri, id?: unknown) => diffs.rejectHunk(uri, id),
+    rejectFile: (uri?: vscode.Uri) => diffs.rejectFile(uri),
+    openFile: (uri?: vscode.Uri) => diffs.openFile(uri),
+
+    async connect() {
+      if (backend.demo) await restart(false);
+      await connect(await chat(), models);
+    },
+    async demo() {
+      await sidebar.focus();
+      await restart(true);
+    },
+    async newChat() {
+      await chats.create();
+      await sidebar.focus();
+    },
+    async history() {
+      const before = await chat();
+      await showHistory(chats);
+      if (chats.current !== before) await sidebar.focus();
+    },
+    async addToChat(clicked?: vscode.Uri, selected?: unknown) {
+      const uri = clicked ?? vscode.window.activeTextEditor?.document.uri;
+      const inExplorer = Array.isArray(selected);
+      const selection = !inExplorer && selectionMention();
+      const files = inExplorer && selected.length ? (selected as vscode.Uri[]) : uri ? [uri] : [];
+      for (const mention of selection ? [selection] : files.map((file) => fileMention(file)))
+        draft.attach(mention);
+      await sidebar.focus();
+    },
+  };
+}

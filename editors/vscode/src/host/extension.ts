@@ -1,0 +1,82 @@
+/** Wires the parts together. */
+import * as vscode from "vscode";
+import { actionsOf } from "./actions";
+import { Backend } from "./backend";
+import { syncBuffers } from "./buffers";
+import { Chats } from "./chats";
+import { commandsOf } from "./commands";
+import { Diffs } from "./diffs";
+import { Draft } from "./draft";
+import { showFindings } from "./findings";
+import { Models } from "./models";
+import type { Parts } from "./parts";
+import { Problems } from "./problems";
+import { Sidebar, VIEW } from "./sidebar";
+import { showUsage } from "./statusBar";
+
+const SETTLE_MS = 500; // Settings are often changed together, or typed a letter at a time.
+
+let running: Parts | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("seek");
+  const backend = new Backend(log);
+  const editorSide = [syncBuffers(backend), new Problems(backend)];
+  const models = new Models(backend, context.secrets, context.globalState);
+  const draft = new Draft(context.workspaceState);
+  const chats = new Chats(backend, models, draft, context.workspaceState);
+  const parts = (running = { backend, chats, diffs: new Diffs(chats), draft, models });
+  const sidebar = new Sidebar(vscode.Uri.joinPath(context.extensionUri, "dist", "view"), parts);
+  const findings = showFindings(chats);
+
+  const reporting = async (work: (...args: never[]) => unknown, args: unknown[]) => {
+    try {
+      return await work(...(args as never[]));
+    } catch (error) {
+      sidebar.report(error);
+      return undefined;
+    }
+  };
+  const actions = actionsOf(parts, sidebar);
+  // JSON has turned an omitted argument into null.
+  sidebar.onCall = ({ action, args }) =>
+    reporting(
+      actions[action],
+      args.map((value) => value ?? undefined),
+    );
+  const commands = {
+    ...commandsOf(parts, sidebar),
+    showLog: () => log.show(),
+    clearFindings: () => findings.clear(),
+  };
+  backend.onDidChange(() =>
+    vscode.commands.executeCommand("setContext", "seek.ready", backend.phase.name === "ready"),
+  );
+
+  let restarting: NodeJS.Timeout | undefined;
+  context.subscriptions.push(
+    log,
+    findings,
+    parts.diffs,
+    ...editorSide,
+    showUsage(chats),
+    vscode.window.registerWebviewViewProvider(VIEW, sidebar, {
+      webviewOptions: { retainContextWhenHidden: true },
+    }),
+    ...Object.entries(commands).map(([name, command]) =>
+      vscode.commands.registerCommand(`seek.${name}`, (...args: unknown[]) => reporting(command, args)),
+    ),
+    vscode.workspace.onDidChangeConfiguration((event) => {
+      if (event.affectsConfiguration("seek.model")) void models.prefer(undefined);
+      if (!["path", "model", "apiUrl"].some((name) => event.affectsConfiguration(`seek.${name}`))) return;
+      clearTimeout(restarting);
+      restarting = setTimeout(() => void reporting(commands.restart, []), SETTLE_MS);
+    }),
+  );
+  void backend.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  if (running?.chats.current) await running.chats.release(running.chats.current);
+  await running?.backend.stop();
+}

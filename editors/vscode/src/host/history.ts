@@ -1,0 +1,85 @@
+/** The list of past chats. The server searches their messages as well as their titles. */
+import * as vscode from "vscode";
+import type { Session } from "../protocol.generated";
+import { ago, counted, dollars, titleOf } from "../shared/wording";
+import type { Chats } from "./chats";
+import { failureOf } from "./server";
+
+const MOST_LISTED = 200;
+const button = (icon: string, tooltip: string) => ({ iconPath: new vscode.ThemeIcon(icon), tooltip });
+const RENAME = button("edit", "Rename");
+const FORK = button("repo-forked", "Fork");
+const DELETE = button("trash", "Delete");
+
+interface Choice {
+  session: Session;
+  button?: vscode.QuickInputButton;
+}
+
+export async function showHistory(chats: Chats): Promise<void> {
+  for (let choice; (choice = await choose(chats));) {
+    const { session, button } = choice;
+    if (button === RENAME) await rename(chats, session);
+    else if (button === DELETE) await remove(chats, session);
+    else return button === FORK ? chats.fork(session.id) : resumeOrFork(chats, session.id);
+  }
+}
+
+export async function resumeOrFork(chats: Chats, id: string): Promise<void> {
+  try {
+    await chats.resume(id);
+  } catch (error) {
+    if (failureOf(error).kind !== "locked") throw error;
+    const detail = "Another window or a terminal is using it. You can go on in a copy.";
+    if (await vscode.window.showInformationMessage("This chat is in use.", { modal: true, detail }, "Fork")) {
+      await chats.fork(id);
+    }
+  }
+}
+
+async function choose(chats: Chats): Promise<Choice | undefined> {
+  const pick = vscode.window.createQuickPick<vscode.QuickPickItem & Choice>();
+  const search = async (query: string) => {
+    pick.busy = true;
+    const sessions = await chats.list(query, MOST_LISTED);
+    if (query !== pick.value) return;
+    pick.busy = false;
+    pick.placeholder = sessions.length ? "Search titles and messages" : "This workspace has no chats yet";
+    pick.items = sessions.map((session) => ({
+      label: titleOf(session),
+      description: describe(chats, session),
+      detail: session.damage,
+      alwaysShow: true,
+      buttons: [RENAME, FORK, DELETE],
+      session,
+    }));
+  };
+  return new Promise<Choice | undefined>((resolve, reject) => {
+    pick.onDidChangeValue((query) => search(query).catch(reject));
+    pick.onDidAccept(() => resolve(pick.selectedItems[0]));
+    pick.onDidTriggerItemButton(({ item, button }) => resolve({ session: item.session, button }));
+    pick.onDidHide(() => resolve(undefined));
+    pick.show();
+    search("").catch(reject);
+  }).finally(() => pick.dispose());
+}
+
+function describe(chats: Chats, { id, updated_at, turns, usage }: Session): string {
+  const state = id === chats.current?.session.id ? "current" : chats.open.get(id)?.busy && "working";
+  return [state, ago(updated_at), counted(turns, "turn"), usage.cost_usd && dollars(usage.cost_usd)]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+async function rename(chats: Chats, session: Session): Promise<void> {
+  const title = await vscode.window.showInputBox({ title: "Rename chat", value: session.title });
+  const { server } = await chats.ready();
+  if (title?.trim()) await server.request("session/configure", { session_id: session.id, title });
+}
+
+async function remove(chats: Chats, session: Session): Promise<void> {
+  const detail = `“${titleOf(session)}” and its checkpoints will be removed for good. Your files stay as they are.`;
+  if (await vscode.window.showWarningMessage("Delete this chat?", { modal: true, detail }, "Delete")) {
+    await chats.delete(session.id);
+  }
+}

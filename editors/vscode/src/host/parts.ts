@@ -1,0 +1,14 @@
+import type { Backend } from "./backend";
+import type { Chats } from "./chats";
+import type { Diffs } from "./diffs";
+import type { Draft } from "./draft";
+import type { Models } from "./models";
+
+/** What the sidebar, its actions and the commands all work on. */
+export interface Parts {
+  backend: Backend;
+  chats: Chats;
+  diffs: Diffs;
+  draft: Draft;
+  models: Models;
+}

@@ -1,0 +1,96 @@
+/** Undo, redo and restore, with their previews and conflicts put in plain words. */
+import * as vscode from "vscode";
+import type * as P from "../protocol.generated";
+import { counted, pathLabel } from "../shared/wording";
+import type { Chat } from "./chat";
+import type { Draft } from "./draft";
+import { failureOf, messageOf } from "./server";
+import { roots } from "./workspace";
+
+const MOST_LISTED = 12;
+const EFFECTS = { add: "Bring back", update: "Revert", delete: "Remove" };
+const SCOPES = {
+  "Files and Conversation": "both",
+  "Files Only": "files",
+  "Conversation Only": "conversation",
+} as const;
+
+export async function undo(chat: Chat, what: Omit<P.UndoParams, "session_id"> = {}): Promise<void> {
+  if (await revert(chat, (force) => chat.request("change/undo", { ...what, force }))) {
+    chat.update({ canRedo: true });
+  }
+}
+
+export async function redo(chat: Chat): Promise<void> {
+  await revert(chat, (force) => chat.request("change/redo", { force }));
+  chat.update({ canRedo: false });
+}
+
+export async function restore(chat: Chat, turn: number, draft: Draft): Promise<void> {
+  // Forced, so that the preview names every file. A conflict is asked about if it comes to that.
+  const preview = await chat.request("checkpoint/restore", {
+    turn,
+    scope: "both",
+    dry_run: true,
+    force: true,
+  });
+  const files = preview.files.map(({ kind, path }) => `${EFFECTS[kind]} ${label(chat, path)}`);
+  const detail = [
+    files.length ? listed(files) : "No file needs to change.",
+    preview.left && leftAlone(chat, preview.left),
+    "Your own edits stay, and Redo takes this back.",
+  ];
+  const choices = Object.keys(SCOPES).slice(files.length ? 0 : -1) as (keyof typeof SCOPES)[];
+  const choice = await vscode.window.showInformationMessage(
+    "Restore to just before this prompt?",
+    { modal: true, detail: detail.filter(Boolean).join("\n\n") },
+    ...choices,
+  );
+  if (!choice) return;
+  const prompt = chat.promptOf(turn);
+  const done = await revert(chat, (force) =>
+    chat.request("checkpoint/restore", { turn, scope: SCOPES[choice], force }),
+  );
+  if (done) chat.update({ canRedo: true });
+  if (done?.conversation && !draft.text) draft.giveBack(prompt);
+}
+
+async function revert(
+  chat: Chat,
+  attempt: (force: boolean) => Promise<P.Reversal>,
+): Promise<P.Reversal | undefined> {
+  let reversal;
+  try {
+    reversal = await attempt(false);
+  } catch (error) {
+    const { kind, paths } = failureOf(error);
+    if (kind === "nothing_to_do") chat.note(messageOf(error), "info");
+    else if (kind !== "conflict") throw error;
+    else if (await confirmForce(chat, error, paths ?? [])) reversal = await attempt(true);
+  }
+  if (reversal?.conversation) await chat.reload();
+  if (reversal?.left) chat.note(leftAlone(chat, reversal.left), "warning");
+  return reversal;
+}
+
+async function confirmForce(chat: Chat, error: unknown, paths: string[]): Promise<boolean> {
+  const warn = (message: string, detail: string, action: string) =>
+    vscode.window.showWarningMessage(message, { modal: true, detail }, action).then(Boolean);
+  if (!paths.length) return warn("This can't be done as a whole.", messageOf(error), "Force");
+  return warn(
+    `Later edits are in the way in ${counted(paths.length, "file")}.`,
+    `${listed(paths.map((path) => label(chat, path)))}\n\nYou or another program changed the same lines ` +
+      "since, so nothing was written. If you overwrite those edits, they are kept, and can be brought back.",
+    "Overwrite",
+  );
+}
+
+const label = (chat: Chat, path: string) => pathLabel(path, chat.session.cwd, roots());
+
+const leftAlone = (chat: Chat, left: P.Skipped[]) =>
+  `Not taken back:\n${listed(left.map(({ path, reason }) => (path === "." ? reason : `${label(chat, path)}: ${reason}`)))}`;
+
+function listed(lines: string[]): string {
+  const more = lines.length - MOST_LISTED;
+  return [...lines.slice(0, MOST_LISTED), ...(more > 0 ? [`and ${more} more`] : [])].join("\n");
+}

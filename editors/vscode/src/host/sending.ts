@@ -1,0 +1,57 @@
+/** What Enter does: starts a turn, steers the running one, or runs a slash command. */
+import type * as P from "../protocol.generated";
+import type { Attachment } from "../shared/messages";
+import type { Chat } from "./chat";
+import type { Chats } from "./chats";
+import type { Draft } from "./draft";
+import { failureOf } from "./server";
+
+/** `/usr/bin/env fails` is a prompt. */
+const SLASH_COMMAND = /^\/([\w:-]+)(\s|$)/;
+/** Their effect shows in the transcript, so their text would say it twice. */
+const SELF_EVIDENT = new Set(["undo", "redo", "compact"]);
+
+export async function send(chats: Chats, draft: Draft, text: string): Promise<void> {
+  const name = SLASH_COMMAND.exec(text)?.[1]?.toLowerCase();
+  const attachments = name ? [] : draft.attachments;
+  draft.typed("");
+  if (!name) draft.setAttachments([]);
+  try {
+    const chat = await chats.ready();
+    if (name) await runCommand(chats, chat, name, text);
+    else await prompt(chat, text, attachments);
+  } catch (error) {
+    draft.giveBack(text);
+    draft.setAttachments([...attachments, ...draft.attachments]);
+    throw error;
+  }
+}
+
+async function prompt(chat: Chat, text: string, attachments: Attachment[]): Promise<void> {
+  const input = [{ type: "text" as const, text }, ...attachments.map(({ part }) => part)];
+  if (chat.state.runningTurn !== undefined) {
+    try {
+      chat.update({ steering: [...chat.state.steering, text] });
+      await chat.request("turn/steer", { input });
+      return;
+    } catch (error) {
+      chat.update({ steering: chat.state.steering.slice(0, -1) });
+      if (failureOf(error).kind !== "nothing_to_do") throw error; // Else it has just ended.
+    }
+  }
+  await chat.request("turn/start", { input });
+}
+
+async function runCommand(chats: Chats, chat: Chat, name: string, line: string): Promise<void> {
+  chat.update({ errand: `Running /${name}` });
+  const result = await chat
+    .request("command/run", { line })
+    .finally(() => chat.update({ errand: undefined }));
+  const data = (result.data ?? {}) as Partial<P.DistillResult & P.Reversal & P.JobListResult>;
+  if (result.session && result.session.id !== chat.session.id) return chats.resume(result.session.id);
+  if (data.conversation || name === "compact") await chat.reload();
+  if (data.jobs) chat.refreshJobs();
+  if (name === "undo" || name === "redo") chat.update({ canRedo: name === "undo" });
+  if (data.candidates?.length) chat.update({ candidates: data.candidates });
+  else if (result.turn === undefined && (!SELF_EVIDENT.has(name) || data.left)) chat.showOutput(line, result);
+}

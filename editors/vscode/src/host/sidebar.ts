@@ -1,0 +1,125 @@
+/** The webview's frame. It can be rebuilt at any time, since all that it shows is kept here. */
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import { BLANK_CHAT, type ToHost, type ToView, type ViewState } from "../shared/messages";
+import type { Chat } from "./chat";
+import type { Parts } from "./parts";
+import { messageOf } from "./server";
+import { inert, roots } from "./workspace";
+
+export const VIEW = "seek.chat";
+
+export class Sidebar implements vscode.WebviewViewProvider {
+  onCall?: (call: ToHost) => Promise<unknown>;
+  private view?: vscode.WebviewView;
+  private sent: Partial<ViewState> = {};
+  private loaded = false;
+  private wantsFocus = false;
+
+  constructor(
+    private readonly assets: vscode.Uri,
+    private readonly parts: Parts,
+  ) {
+    const { backend, chats, models, draft } = parts;
+    backend.onDidChange(() => this.sync());
+    models.onDidChange(() => this.sync());
+    draft.onDidChange((what) =>
+      what === "text" ? this.post({ type: "draft", text: draft.text }) : this.sync(),
+    );
+    chats.onDidChange((event) => {
+      if (event) this.post(event);
+      if (!event || event.type === "reset") this.sync();
+    });
+    chats.onDidAsk(({ chat, request }) => void this.callAttention(chat, request.summary));
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    this.view = view;
+    this.loaded = false;
+    view.webview.options = { enableScripts: true, localResourceRoots: [this.assets] };
+    view.webview.html = this.page(view.webview);
+    view.webview.onDidReceiveMessage(async (call: ToHost) =>
+      this.post({ type: "reply", call: call.call, value: await this.onCall?.(call) }),
+    );
+    view.onDidDispose(() => {
+      if (this.view === view) this.view = undefined;
+    });
+  }
+
+  /** The page has loaded, for the first time or again. */
+  replay(): void {
+    this.loaded = true;
+    this.sent = {};
+    this.post({ type: "reset", entries: this.parts.chats.current?.transcript.entries ?? [] });
+    this.post({ type: "draft", text: this.parts.draft.text });
+    this.sync();
+    if (this.wantsFocus) this.post({ type: "focus" });
+    this.wantsFocus = false;
+  }
+
+  async focus(): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW}.focus`);
+    this.wantsFocus = !this.loaded;
+    this.post({ type: "focus" });
+  }
+
+  report(error: unknown): void {
+    const { backend, chats } = this.parts;
+    if (this.view?.visible && backend.server && chats.current) chats.current.note(messageOf(error), "error");
+    else void vscode.window.showErrorMessage(inert(messageOf(error)));
+  }
+
+  /** Sends only what changed, so that a message's size doesn't grow with the chat. */
+  private sync(): void {
+    const { backend, chats, models, draft } = this.parts;
+    const state: ViewState = {
+      ...(chats.current?.state ?? BLANK_CHAT),
+      phase: backend.phase,
+      demo: backend.demo,
+      needsKey: models.find(chats.current?.session.model)?.has_key === false,
+      roots: JSON.stringify(roots()) === JSON.stringify(this.sent.roots) ? (this.sent.roots ?? []) : roots(),
+      attachments: draft.attachments,
+    };
+    const keys = Object.keys({ ...this.sent, ...state }) as (keyof ViewState)[];
+    const differing = keys.filter((key) => state[key] !== this.sent[key]);
+    this.sent = state;
+    if (differing.length) {
+      const changed = Object.fromEntries(differing.map((key) => [key, state[key]]));
+      this.post({ type: "state", changed, removed: differing.filter((key) => state[key] === undefined) });
+    }
+    if (!this.view) return;
+    const waiting = [...chats.open.values()].flatMap((chat) => chat.state.approvals).length;
+    this.view.badge = { value: waiting, tooltip: waiting ? "Waiting for approval" : "" };
+    this.view.title = state.session?.title || undefined;
+  }
+
+  private async callAttention(chat: Chat, summary: string): Promise<void> {
+    if (this.view?.visible && chat === this.parts.chats.current) return;
+    if (await vscode.window.showInformationMessage(inert(`seek needs your approval: ${summary}`), "Show")) {
+      await this.parts.chats.resume(chat.session.id).catch((error: unknown) => this.report(error));
+      await this.focus();
+    }
+  }
+
+  private post(message: ToView): void {
+    if (this.loaded) void this.view?.webview.postMessage(message);
+  }
+
+  private page(webview: vscode.Webview): string {
+    const nonce = randomUUID();
+    const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(this.assets, name)).toString();
+    const policy =
+      `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; ` +
+      `font-src ${webview.cspSource}; img-src data:; base-uri 'none'; form-action 'none'`;
+    return `<!doctype html>
+<html lang="en">
+  <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policy}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <link rel="stylesheet" href="${asset("main.css")}">
+  </head>
+  <body><div id="app"></div><script nonce="${nonce}" src="${asset("main.js")}"></script></body>
+</html>`;
+  }
+}

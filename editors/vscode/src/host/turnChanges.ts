@@ -1,0 +1,36 @@
+/** The files that a turn changed, for the card at its end. */
+import type { FileSummary, TurnChanges } from "../shared/messages";
+import { diffStat } from "../shared/wording";
+import type { Chat } from "./chat";
+
+const MOST_DIFFED = 200; // Past this, the files are listed without their line counts.
+
+export async function changesOf(chat: Chat, turn: number): Promise<TurnChanges> {
+  const [{ changes }, { checkpoints }] = await Promise.all([
+    chat.request("change/list", { turn }),
+    chat.request("checkpoint/list", {}),
+  ]);
+  const listed = new Map<string, FileSummary>();
+  for (const { files, undone, uncertain = false } of changes) {
+    for (const file of files) {
+      const earlier = listed.get(file.path)?.undone ?? undone;
+      const state = earlier === undone ? undone : "partial";
+      listed.set(file.path, { ...file, added: 0, removed: 0, undone: state, uncertain });
+    }
+  }
+  const checkpoint = checkpoints.find((each) => each.turn === turn);
+  const onlyEdits = changes.length > 0 && changes.every(({ source }) => source === "edit");
+  const gaps = checkpoint?.coverage === "full" || onlyEdits ? undefined : checkpoint;
+  if (listed.size > MOST_DIFFED) return { files: [...listed.values()], gaps };
+
+  const { files } = await chat.request("change/diff", { turn });
+  return {
+    gaps,
+    files: files.map(({ path, kind, hunks, uncertain = false }) => {
+      const live = hunks.filter(({ undone }) => !undone);
+      const byHunks = live.length === hunks.length ? "none" : live.length ? "partial" : "all";
+      const undone = hunks.length ? byHunks : (listed.get(path)?.undone ?? "none");
+      return { path, kind, uncertain, undone, ...diffStat(live.map(({ diff }) => diff).join("")) };
+    }),
+  };
+}

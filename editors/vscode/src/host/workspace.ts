@@ -1,0 +1,28 @@
+/** The workspace's folders, and how protocol paths map onto them. */
+import { resolve } from "node:path";
+import * as vscode from "vscode";
+import type { Session } from "../protocol.generated";
+import type { Root } from "../shared/messages";
+
+export const roots = (): Root[] =>
+  (vscode.workspace.workspaceFolders ?? [])
+    .filter(({ uri }) => uri.scheme === "file")
+    .map(({ name, uri }) => ({ name, path: uri.fsPath }));
+
+export const uriOf = (session: Session, path: string) => vscode.Uri.file(resolve(session.cwd, path));
+
+export const openDocument = (uri: vscode.Uri) =>
+  vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
+
+/** A path that names no file, as a model may write one, becomes a search. */
+export async function reveal(session: Session, path: string, line?: number): Promise<void> {
+  const uri = uriOf(session, path);
+  const stat = await vscode.workspace.fs.stat(uri).then(undefined, () => undefined);
+  const run = vscode.commands.executeCommand;
+  if (!stat) await run("workbench.action.quickOpen", `./${path}${line ? `:${line}` : ""}`);
+  else if (stat.type & vscode.FileType.Directory) await run("revealInExplorer", uri);
+  else await run("vscode.open", uri, line ? { selection: new vscode.Range(line - 1, 0, line - 1, 0) } : {});
+}
+
+/** A notification turns `[text](command:...)` into a link, and its text may come from a model. */
+export const inert = (text: string) => text.replaceAll("](", "] (");

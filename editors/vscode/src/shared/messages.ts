@@ -1,0 +1,158 @@
+/** What the extension host and its webview say to each other. The host owns all state. */
+import type * as P from "../protocol.generated";
+
+/** What a slash command answered. It is shown, but is no part of the session. */
+export interface CommandOutput {
+  type: "command_output";
+  id: string;
+  turn: number;
+  line: string;
+  text: string;
+  format: P.CommandResult["format"];
+}
+
+export type Entry = P.Item | CommandOutput;
+
+export interface Attachment {
+  label: string;
+  icon: string;
+  part: P.TextPart | P.FilePart | P.ImagePart;
+}
+
+export interface Root {
+  name: string;
+  path: string;
+}
+
+export type Phase =
+  | { name: "starting" | "ready" | "no_folder" }
+  | { name: "missing"; tried: string[] }
+  | { name: "failed"; reason: string; executable?: string; stderr: string };
+
+export interface Context {
+  tokens: number;
+  window: number;
+}
+
+export interface ChatState {
+  session?: P.Session;
+  context?: Context;
+  runningTurn?: number;
+  /** What is awaited outside a turn, such as a slow slash command. */
+  errand?: string;
+  /** Sent during the turn, and not yet read by the model. */
+  steering: string[];
+  approvals: P.ApprovalRequest[];
+  todos: P.Todo[];
+  jobs: P.Job[];
+  candidates: P.MemoryEntry[];
+  commands: P.SlashCommand[];
+  /** A new array whenever files change, which is the view's cue to ask for each turn's again. */
+  changedTurns: number[];
+  canRedo: boolean;
+  hasOlder: boolean;
+}
+
+export interface ViewState extends ChatState {
+  phase: Phase;
+  demo: boolean;
+  needsKey: boolean;
+  roots: Root[];
+  attachments: Attachment[];
+}
+
+export const BLANK_CHAT: ChatState = {
+  steering: [],
+  approvals: [],
+  todos: [],
+  jobs: [],
+  candidates: [],
+  commands: [],
+  changedTurns: [],
+  canRedo: false,
+  hasOlder: false,
+};
+
+export const BLANK_VIEW: ViewState = {
+  ...BLANK_CHAT,
+  phase: { name: "starting" },
+  demo: false,
+  needsKey: false,
+  roots: [],
+  attachments: [],
+};
+
+export interface FileSummary extends P.ChangedFile {
+  added: number;
+  removed: number;
+  undone: P.Change["undone"];
+  uncertain: boolean;
+}
+
+export interface TurnChanges {
+  files: FileSummary[];
+  /** Present if a command ran, and the checkpoint did not cover all that it could have changed. */
+  gaps?: Pick<P.Checkpoint, "coverage" | "skipped">;
+}
+
+export type TranscriptEvent =
+  | { type: "reset"; entries: Entry[] }
+  | { type: "older"; entries: Entry[] }
+  | { type: "entry"; entry: Entry }
+  | { type: "delta"; id: string; delta: string };
+
+export type ToView =
+  | TranscriptEvent
+  // JSON drops an undefined value, so the keys that became absent are named.
+  | { type: "state"; changed: Partial<ViewState>; removed: string[] }
+  | { type: "draft"; text: string }
+  | { type: "focus" }
+  | { type: "reply"; call: number; value?: unknown };
+
+/** The `seek.*` commands that the view has buttons for. */
+export type ViewCommand =
+  | "connect"
+  | "demo"
+  | "leaveDemo"
+  | "history"
+  | "openFolder"
+  | "pickMode"
+  | "pickModel"
+  | "redo"
+  | "restart"
+  | "settings"
+  | "showLog"
+  | "stop";
+
+/** What the view may ask for. The host reports a failure itself, and replies with nothing. */
+export interface Actions {
+  ready: () => void;
+  run: (command: ViewCommand) => void;
+  setDraft: (text: string) => void;
+  send: (text: string) => Promise<void>;
+  attach: (attachment: Attachment) => void;
+  detach: (index: number) => void;
+  mentions: (query: string) => Promise<Attachment[]>;
+  answer: (itemId: string, approval: P.Approval) => void;
+  loadOlder: () => Promise<void>;
+  transcriptOf: (sessionId: string) => Promise<P.Item[]>;
+  recentSessions: () => Promise<P.Session[]>;
+  resume: (sessionId: string) => Promise<void>;
+  changesOf: (turn: number) => Promise<TurnChanges>;
+  review: (turn: number, path?: string) => Promise<void>;
+  reject: (turn: number, path?: string) => Promise<void>;
+  restore: (turn: number) => Promise<void>;
+  branch: (turn: number) => Promise<void>;
+  open: (path: string, line?: number) => Promise<void>;
+  copy: (text: string) => Promise<void>;
+  stopJob: (id: string) => Promise<void>;
+  clearGoal: () => Promise<void>;
+  /** Saves `accepted` to memory, if given, and takes the candidate off the list. */
+  settleCandidate: (name: string, accepted?: P.MemoryEntry) => Promise<void>;
+}
+
+export interface ToHost {
+  call: number;
+  action: keyof Actions;
+  args: unknown[];
+}

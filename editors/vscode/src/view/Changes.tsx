@@ -1,0 +1,116 @@
+/** The card at the end of a turn: the files that it changed, to review or to reject. */
+import { useEffect, useState } from "preact/hooks";
+import type { FileSummary, TurnChanges } from "../shared/messages";
+import { counted } from "../shared/wording";
+import { FileName, Fold, Icon, IconButton, Stat } from "./controls";
+import { ask, tell } from "./host";
+import { labelOf } from "./store";
+import { visible } from "./text";
+
+const FIRST_FILES = 8;
+const MORE_FILES = 200;
+const MOST_GAPS = 20;
+const ICONS = { add: "diff-added", update: "diff-modified", delete: "diff-removed" };
+
+/** It asks again whenever `revision` is another object. */
+export function Changes({ turn, revision }: { turn: number; revision: object }) {
+  const [changes, setChanges] = useState<TurnChanges | undefined>(undefined);
+  const [shown, show] = useState(FIRST_FILES);
+  useEffect(() => {
+    let wanted = true;
+    void ask("changesOf", turn).then((answer) => {
+      if (wanted) setChanges(answer);
+    });
+    return () => {
+      wanted = false;
+    };
+  }, [turn, revision]);
+  if (!changes || (!changes.files.length && changes.gaps?.coverage !== "none")) return null;
+
+  const { files, gaps } = changes;
+  const standing = files.some(({ undone }) => undone !== "all");
+  return (
+    <section class="card changes" aria-label={`Changes of turn ${turn}`}>
+      <header>
+        <strong class="clip">
+          {counted(files.length, "file")} {standing || !files.length ? "changed" : "reverted"}
+        </strong>
+        {standing && (
+          <>
+            <button class="quiet" title="Take back this turn's changes" onClick={() => tell("reject", turn)}>
+              Undo
+            </button>
+            <button class="quiet" title="Open them in the diff editor" onClick={() => tell("review", turn)}>
+              Review
+            </button>
+          </>
+        )}
+      </header>
+      {files.slice(0, shown).map((file) => (
+        <File key={file.path} file={file} turn={turn} />
+      ))}
+      {files.length > shown && (
+        <button class="more" onClick={() => show(shown + MORE_FILES)}>
+          Show {counted(Math.min(files.length - shown, MORE_FILES), "more file")}
+        </button>
+      )}
+      {gaps && <Gaps {...gaps} />}
+    </section>
+  );
+}
+
+function File({ file, turn }: { file: FileSummary; turn: number }) {
+  const { path, kind, undone, uncertain } = file;
+  const label = labelOf(path);
+  return (
+    <div class={`file undone-${undone}`}>
+      <button class="file-open" title={visible(label)} onClick={() => tell("review", turn, path)}>
+        <Icon name={ICONS[kind]} />
+        <FileName label={label} />
+      </button>
+      <span class="on-hover">
+        <IconButton icon="go-to-file" label={`Open ${label}`} onClick={() => tell("open", path)} />
+        {undone !== "all" && (
+          <IconButton icon="discard" label={`Reject ${label}`} onClick={() => tell("reject", turn, path)} />
+        )}
+      </span>
+      {uncertain && (
+        <span
+          class="remark"
+          title="It changed while something else was running, so it may not be seek's work."
+        >
+          uncertain
+        </span>
+      )}
+      {undone !== "none" && <span class="remark">{undone === "all" ? "undone" : "partly undone"}</span>}
+      {undone !== "all" && <Stat {...file} />}
+    </div>
+  );
+}
+
+function Gaps({ coverage, skipped }: NonNullable<TurnChanges["gaps"]>) {
+  const none = coverage === "none";
+  return (
+    <Fold
+      class="step gaps"
+      icon={none ? <Icon name="warning" tone="warn" /> : <Icon name="info" />}
+      title={none ? "This turn has no checkpoint" : `Undo doesn't cover ${counted(skipped.length, "path")}`}
+      open={none}
+      body={() => (
+        <>
+          {none
+            ? "Its edits can be undone, but whatever its commands changed can't."
+            : "If a command changed any of these, that is not listed and can't be taken back."}
+          <ul>
+            {skipped.slice(0, MOST_GAPS).map(({ path, reason }) => (
+              <li key={path}>
+                <code>{visible(labelOf(path))}</code>: {reason}
+              </li>
+            ))}
+            {skipped.length > MOST_GAPS && <li>and {skipped.length - MOST_GAPS} more</li>}
+          </ul>
+        </>
+      )}
+    />
+  );
+}

@@ -1,0 +1,108 @@
+/** The transcript, and after it whatever is going on or waiting. */
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Item, Subagent } from "../protocol.generated";
+import type { Entry } from "../shared/messages";
+import { Changes } from "./Changes";
+import { Icon, IconButton, Spinner } from "./controls";
+import { ask, tell } from "./host";
+import { Candidate, Question } from "./questions";
+import { Row } from "./Row";
+import { Scroller } from "./Scroller";
+import { entries, openSubagent, state } from "./store";
+
+/** Draws an entry again only when it is another object, which a delta makes of just one. */
+function StableRow({
+  entry,
+  live = false,
+  readOnly = false,
+}: {
+  entry: Entry;
+  live?: boolean;
+  readOnly?: boolean;
+}) {
+  return useMemo(() => <Row entry={entry} live={live} readOnly={readOnly} />, [entry, live, readOnly]);
+}
+
+/** Notices that follow a turn, such as that of an undo, belong below its card of changes. */
+const isAftermath = ({ type }: Entry) =>
+  type === "notice" || type === "command_output" || type === "compaction";
+
+function endsTurn(all: Entry[], index: number): boolean {
+  const entry = all[index];
+  if (!entry || isAftermath(entry)) return false;
+  let next = all[++index];
+  while (next && isAftermath(next)) next = all[++index];
+  return next?.turn !== entry.turn;
+}
+
+export function Conversation() {
+  const all = entries.value;
+  const { runningTurn, errand, approvals, candidates, steering, changedTurns, canRedo, hasOlder } =
+    state.value;
+  const running = runningTurn !== undefined;
+  const last = all.at(-1);
+  const spinning =
+    last && (("status" in last && last.status === "in_progress") || (last.type === "reasoning" && last.text));
+  const activity = errand ?? (running && !approvals.length && !spinning && "Working");
+
+  const render = (entry: Entry, index: number) => {
+    const asked = entry.type !== "subagent" && approvals.some(({ item_id }) => item_id === entry.id);
+    const reviewAsJson = entry.type === "agent_message" && all[index + 1]?.type === "review";
+    return (
+      <>
+        {!asked && !reviewAsJson && <StableRow entry={entry} live={running && entry === last} />}
+        {entry.turn !== runningTurn && endsTurn(all, index) && changedTurns.includes(entry.turn) && (
+          <Changes turn={entry.turn} revision={changedTurns} />
+        )}
+      </>
+    );
+  };
+  return (
+    <Scroller rows={all} render={render} loadOlder={hasOlder ? () => tell("loadOlder") : undefined}>
+      {canRedo && !running && (
+        <button class="link redo" onClick={() => tell("run", "redo")}>
+          <Icon name="redo" /> Redo
+        </button>
+      )}
+      {approvals.map((request) => (
+        <Question key={request.item_id} request={request} />
+      ))}
+      {candidates.map((candidate) => (
+        <Candidate key={candidate.name} candidate={candidate} />
+      ))}
+      {activity && (
+        <div class="notice" role="status">
+          <Spinner /> {activity}
+        </div>
+      )}
+      {steering.map((text, index) => (
+        <div key={index} class="prompt queued">
+          <div class="prompt-text">{text}</div>
+          <div class="small">Will be read at the next step</div>
+        </div>
+      ))}
+    </Scroller>
+  );
+}
+
+export function SubagentTranscript({ subagent }: { subagent: Subagent }) {
+  const [items, setItems] = useState<Item[]>([]);
+  const progress = entries.value.findLast(({ id }) => id === subagent.id);
+  useEffect(() => {
+    void ask("transcriptOf", subagent.session_id ?? "").then((answer) => setItems(answer ?? []));
+  }, [progress]);
+  return (
+    <>
+      <header class="banner">
+        <IconButton
+          icon="arrow-left"
+          label="Back to the chat"
+          onClick={() => (openSubagent.value = undefined)}
+        />
+        <strong>Subagent</strong>
+        {state.value.approvals.length > 0 && <span class="remark warn">The chat needs your approval</span>}
+      </header>
+      <Scroller rows={items} render={(item) => <StableRow entry={item} readOnly />} />
+    </>
+  );
+}

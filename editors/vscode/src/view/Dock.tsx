@@ -1,0 +1,51 @@
+/** What stands for the whole session, above the composer: its goal, to-do list and jobs. */
+import { counted } from "../shared/wording";
+import { Fold, Icon, IconButton } from "./controls";
+import { tell } from "./host";
+import { progressOf, Todos } from "./Row";
+import { state } from "./store";
+import { visible } from "./text";
+
+export function Dock() {
+  const { session, todos, jobs } = state.value;
+  const next =
+    todos.find(({ status }) => status === "in_progress") ?? todos.find(({ status }) => status === "pending");
+  const goal = session?.goal;
+  if (!goal && !next && !jobs.length) return null;
+  return (
+    <section class="dock" aria-label="Goal, to-do list and jobs">
+      {goal && (
+        <Fold
+          icon={<Icon name="target" />}
+          title={`Goal: ${goal}`}
+          aside={<IconButton icon="close" label="Clear the goal" onClick={() => tell("clearGoal")} />}
+          body={() => goal}
+        />
+      )}
+      {next && (
+        <Fold
+          icon={<Icon name="checklist" />}
+          title={visible(next.text)}
+          aside={<span class="remark">{progressOf(todos)}</span>}
+          body={() => <Todos todos={todos} />}
+        />
+      )}
+      {jobs.length > 0 && (
+        <Fold
+          icon={<Icon name="server-process" />}
+          title={counted(jobs.length, "background job")}
+          body={() =>
+            jobs.map(({ id, command }) => (
+              <div key={id} class="beside job">
+                <code class="clip" title={visible(command)}>
+                  {visible(command)}
+                </code>
+                <IconButton icon="debug-stop" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
+              </div>
+            ))
+          }
+        />
+      )}
+    </section>
+  );
+}

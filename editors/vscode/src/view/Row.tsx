@@ -1,0 +1,175 @@
+/** One entry of a transcript. */
+import type * as P from "../protocol.generated";
+import type { CommandOutput, Entry } from "../shared/messages";
+import { counted, tokens } from "../shared/wording";
+import { Fold, Icon, IconButton, Markdown, PathLink, Spinner } from "./controls";
+import { Diff } from "./Diff";
+import { tell } from "./host";
+import { labelOf } from "./store";
+import { visible } from "./text";
+import { Command, Delegation, Edit, Tool } from "./tools";
+
+const TODO_ICONS = { pending: "circle-large", in_progress: "arrow-circle-right", completed: "pass" };
+const SEVERITY_TONES = { blocker: "bad", high: "bad", medium: "warn", low: "dim", nit: "dim" };
+const LEVEL_TONES = { info: "", warning: "warn", error: "bad" };
+
+interface RowProps {
+  entry: Entry;
+  /** It is still being written. */
+  live: boolean;
+  readOnly: boolean;
+}
+
+export function Row({ entry, live, readOnly }: RowProps) {
+  switch (entry.type) {
+    case "user_message":
+      return <Prompt item={entry} readOnly={readOnly} />;
+    case "agent_message":
+      return entry.text ? <Markdown text={entry.text} live={live} /> : null;
+    case "reasoning":
+      return entry.text ? (
+        <Fold
+          icon={live ? <Spinner /> : <Icon name="lightbulb" />}
+          title={live ? "Thinking" : "Reasoning"}
+          body={() => <Markdown text={entry.text} live={live} />}
+        />
+      ) : null;
+    case "command_execution":
+      return <Command item={entry} />;
+    case "file_change":
+      return <Edit item={entry} />;
+    case "tool_call":
+      return <Tool item={entry} />;
+    case "subagent":
+      return <Delegation item={entry} />;
+    case "todo_list":
+      return (
+        <Fold
+          icon={<Icon name="checklist" />}
+          title={`To-do list: ${progressOf(entry.items)}`}
+          body={() => <Todos todos={entry.items} />}
+        />
+      );
+    case "compaction":
+      return <Compaction item={entry} />;
+    case "review":
+      return <Review item={entry} />;
+    case "notice":
+      return (
+        <div class={`notice ${entry.level}`} role={entry.level === "error" ? "alert" : undefined}>
+          <Icon name={entry.level} tone={LEVEL_TONES[entry.level]} />
+          <span>{visible(entry.text)}</span>
+        </div>
+      );
+    case "command_output":
+      return <Output output={entry} />;
+    default:
+      return null; // From a newer server.
+  }
+}
+
+function Prompt({
+  item: { text, attachments, steering, turn },
+  readOnly,
+}: {
+  item: P.UserMessage;
+  readOnly: boolean;
+}) {
+  return (
+    <div class="prompt">
+      <div class="prompt-text">{text}</div>
+      {attachments && (
+        <div class="chips">
+          {attachments.map((name, index) => {
+            const [, path = name, line] = /^(.*):(\d+)-\d+$/.exec(name) ?? [];
+            return (
+              <button
+                key={index}
+                class="chip"
+                disabled={name === "image"}
+                onClick={() => tell("open", path, Number(line) || undefined)}
+              >
+                <Icon name={name === "image" ? "file-media" : "file"} />
+                <span class="clip">{labelOf(name)}</span>
+              </button>
+            );
+          })}
+        </div>
+      )}
+      {!steering && !readOnly && (
+        <div class="prompt-actions on-hover">
+          <IconButton icon="discard" label="Restore to here" onClick={() => tell("restore", turn)} />
+          <IconButton icon="git-branch" label="Branch from here" onClick={() => tell("branch", turn)} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+export const progressOf = (todos: P.Todo[]) =>
+  `${todos.filter(({ status }) => status === "completed").length} of ${todos.length} done`;
+
+export const Todos = ({ todos }: { todos: P.Todo[] }) => (
+  <ul class="todos">
+    {todos.map(({ text, status }, index) => (
+      <li key={index} class={status} title={status.replace("_", " ")}>
+        <Icon name={TODO_ICONS[status]} />
+        <span>{visible(text)}</span>
+      </li>
+    ))}
+  </ul>
+);
+
+function Compaction({
+  item: { status, summary, error, tokens_before = 0, tokens_after = 0 },
+}: {
+  item: P.Compaction;
+}) {
+  if (status === "in_progress") return <Fold icon={<Spinner />} title="Compacting the conversation" />;
+  const done = status === "completed";
+  return (
+    <Fold
+      icon={done ? <Icon name="fold" /> : <Icon name="warning" tone="warn" />}
+      title={
+        done ? `Compacted from ${tokens(tokens_before)} to ${tokens(tokens_after)} tokens` : "Not compacted"
+      }
+      open={!done}
+      body={Boolean(error ?? summary) && (() => <Markdown text={error ?? summary ?? ""} />)}
+    />
+  );
+}
+
+function Review({ item: { summary, findings } }: { item: P.Review }) {
+  return (
+    <section class="card" aria-label="Review">
+      <header>
+        <Icon name="checklist" />
+        <strong>Review</strong>
+        <span class="remark">{findings.length ? counted(findings.length, "finding") : "no findings"}</span>
+      </header>
+      <div class="padded">
+        <Markdown text={summary} />
+      </div>
+      {findings.map(({ severity, title, file, line, detail, suggestion }, index) => (
+        <div key={index} class="padded finding">
+          <strong>{visible(title)}</strong>
+          <div class="beside">
+            <span class={`severity ${SEVERITY_TONES[severity]}`}>{severity}</span>
+            <PathLink path={file} line={line} />
+          </div>
+          <Markdown text={suggestion ? `${detail}\n\n*Suggestion:* ${suggestion}` : detail} />
+        </div>
+      ))}
+    </section>
+  );
+}
+
+const Output = ({ output: { line, text, format } }: { output: CommandOutput }) => (
+  <Fold
+    class="card"
+    icon={<Icon name="symbol-event" />}
+    title={<code>{line}</code>}
+    open
+    body={() => (format === "diff" ? <Diff diff={text} /> : <pre class="result">{visible(text)}</pre>)}
+  />
+);

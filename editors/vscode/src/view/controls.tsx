@@ -1,0 +1,109 @@
+/** The small pieces that the rest is built from. */
+import type { ComponentChildren } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { tell } from "./host";
+import { MarkdownStream } from "./markdown";
+import { labelOf } from "./store";
+import { visible } from "./text";
+
+const COPIED_MS = 1200;
+
+export const Icon = ({ name, tone = "" }: { name: string; tone?: string }) => (
+  <span class={`codicon codicon-${name} ${tone}`} aria-hidden="true" />
+);
+
+export const Spinner = () => <Icon name="loading" tone="spin" />;
+
+export const IconButton = ({
+  icon,
+  label,
+  onClick,
+}: {
+  icon: string;
+  label: string;
+  onClick: () => void;
+}) => (
+  <button class={`icon-button codicon codicon-${icon}`} title={label} aria-label={label} onClick={onClick} />
+);
+
+export const Stat = ({ added, removed }: { added: number; removed: number }) => (
+  <span class="stat">
+    {added > 0 && <span class="good">+{added}</span>}
+    {removed > 0 && <span class="bad">−{removed}</span>}
+  </span>
+);
+
+/** The name first and its folder dimmed, as in VS Code's own lists. */
+export function FileName({ label }: { label: string }) {
+  const cut = label.lastIndexOf("/") + 1;
+  return (
+    <span class="file-name">
+      <span>{visible(label.slice(cut))}</span>{" "}
+      <span class="dim">{visible(label.slice(0, Math.max(cut - 1, 0)))}</span>
+    </span>
+  );
+}
+
+export const PathLink = ({ path, line }: { path: string; line?: number }) => (
+  <button class="link clip" title={visible(path)} onClick={() => tell("open", path, line)}>
+    {visible(labelOf(path)) + (line ? `:${line}` : "")}
+  </button>
+);
+
+interface FoldProps {
+  icon: ComponentChildren;
+  title: ComponentChildren;
+  /** Beside the title, and outside its button. */
+  aside?: ComponentChildren;
+  class?: string;
+  /** Until the user chooses. */
+  open?: boolean;
+  /** Called only while open, so that what is folded costs nothing. */
+  body?: (() => ComponentChildren) | false;
+}
+
+export function Fold({ icon, title, aside, body, open: suggested = false, class: kind = "step" }: FoldProps) {
+  const [chosen, choose] = useState<boolean | undefined>(undefined);
+  const open = Boolean(body) && (chosen ?? suggested);
+  return (
+    <div class={`fold ${kind}`}>
+      <div class="fold-head">
+        <button class="fold-toggle" disabled={!body} aria-expanded={open} onClick={() => choose(!open)}>
+          <span class="fold-icon">
+            {icon}
+            {body && <Icon name={open ? "chevron-down" : "chevron-right"} tone="chevron" />}
+          </span>
+          <span class="clip">{title}</span>
+        </button>
+        {aside}
+      </div>
+      {open && body && <div class="fold-body">{body()}</div>}
+    </div>
+  );
+}
+
+export function Markdown({ text, live = false }: { text: string; live?: boolean }) {
+  const [stream] = useState(() => new MarkdownStream());
+  const blocks = useMemo(() => stream.render(text, live), [text, live]);
+  return (
+    <div class="markdown" onClick={followClick}>
+      {blocks.map((html, index) => (
+        <div key={index} dangerouslySetInnerHTML={{ __html: html }} />
+      ))}
+    </div>
+  );
+}
+
+function followClick(event: MouseEvent): void {
+  const target = (event.target as Element).closest<HTMLElement>("[data-path], [data-copy]");
+  if (!target) return;
+  event.preventDefault();
+  event.stopPropagation(); // VS Code's frame would take the link for a jump to the top.
+  if (target.dataset.path) {
+    tell("open", target.dataset.path, Number(target.dataset.line) || undefined);
+  } else {
+    tell("copy", target.previousElementSibling?.textContent ?? "");
+    target.classList.replace("codicon-copy", "codicon-check");
+    setTimeout(() => target.classList.replace("codicon-check", "codicon-copy"), COPIED_MS);
+  }
+}

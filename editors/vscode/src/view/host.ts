@@ -1,0 +1,26 @@
+/** Calls to the extension host, as typed functions. */
+import type { Actions, ToHost } from "../shared/messages";
+
+declare function acquireVsCodeApi(): { postMessage(message: ToHost): void };
+
+const api = acquireVsCodeApi();
+const waiting = new Map<number, (value: unknown) => void>();
+let calls = 0;
+
+/** Resolves to undefined if the action failed. The host has then told the user. */
+export function ask<A extends keyof Actions>(action: A, ...args: Parameters<Actions[A]>) {
+  const call = ++calls;
+  api.postMessage({ call, action, args });
+  return new Promise<unknown>((resolve) => waiting.set(call, resolve)) as Promise<
+    Awaited<ReturnType<Actions[A]>> | undefined
+  >;
+}
+
+export function tell<A extends keyof Actions>(action: A, ...args: Parameters<Actions[A]>): void {
+  void ask(action, ...args);
+}
+
+export function settle(call: number, value: unknown): void {
+  waiting.get(call)?.(value);
+  waiting.delete(call);
+}

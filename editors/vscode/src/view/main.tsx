@@ -1,0 +1,38 @@
+import "@vscode/codicons/dist/codicon.css";
+import "./styles/base.css";
+import "./styles/transcript.css";
+import "./styles/markdown.css";
+import "./styles/composer.css";
+
+import { computed } from "@preact/signals";
+import { render } from "preact";
+import type { ToView } from "../shared/messages";
+import { Composer } from "./Composer";
+import { Conversation, SubagentTranscript } from "./Conversation";
+import { Dock } from "./Dock";
+import { tell } from "./host";
+import { Banner, NotReady, Welcome } from "./pages";
+import { entries, openSubagent, receive, resets, state } from "./store";
+
+const noEntries = computed(() => entries.value.length === 0);
+
+function App() {
+  const { phase, demo, needsKey, errand, canRedo } = state.value;
+  if (phase.name !== "ready") return <NotReady phase={phase} />;
+  if (openSubagent.value) return <SubagentTranscript subagent={openSubagent.value} />;
+  const empty = noEntries.value && !errand && !canRedo;
+  return (
+    <>
+      {(demo || (needsKey && !empty)) && <Banner />}
+      {empty ? <Welcome key={resets.value} /> : <Conversation key={resets.value} />}
+      <footer>
+        <Dock />
+        <Composer />
+      </footer>
+    </>
+  );
+}
+
+addEventListener("message", (event: MessageEvent<ToView>) => receive(event.data));
+render(<App />, document.getElementById("app") as HTMLElement);
+tell("ready");

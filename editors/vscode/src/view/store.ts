@@ -1,0 +1,62 @@
+/** The view's copy of the host's state. */
+import { batch, signal } from "@preact/signals";
+import type { Subagent } from "../protocol.generated";
+import { BLANK_VIEW, type Entry, type ToView, type ViewState } from "../shared/messages";
+import { Transcript } from "../shared/transcript";
+import { pathLabel } from "../shared/wording";
+import { settle } from "./host";
+
+const FRAME_MS = 30;
+
+export const state = signal<ViewState>(BLANK_VIEW);
+export const entries = signal<Entry[]>([]);
+export const draft = signal("");
+export const openSubagent = signal<Subagent | undefined>(undefined);
+/** Counters, whose change is the event. */
+export const resets = signal(0);
+export const focusRequests = signal(0);
+export const followRequests = signal(0);
+
+export const labelOf = (path: string) => pathLabel(path, state.peek().session?.cwd, state.peek().roots);
+
+const transcript = new Transcript();
+let queue: ToView[] = [];
+
+/** However fast a stream is, it is drawn once a frame. */
+export function receive(message: ToView): void {
+  if (message.type === "reply") settle(message.call, message.value);
+  else if (queue.push(message) === 1) setTimeout(flush, FRAME_MS);
+}
+
+function flush(): void {
+  const messages = queue;
+  queue = [];
+  batch(() => {
+    messages.forEach(apply);
+    entries.value = [...transcript.entries];
+  });
+}
+
+function apply(message: ToView): void {
+  switch (message.type) {
+    case "state": {
+      const absent = Object.fromEntries(message.removed.map((key) => [key, undefined]));
+      state.value = { ...state.value, ...message.changed, ...absent };
+      break;
+    }
+    case "draft":
+      draft.value = message.text;
+      break;
+    case "focus":
+      focusRequests.value++;
+      break;
+    case "reply":
+      break;
+    default:
+      transcript.apply(message);
+      if (message.type === "reset") {
+        resets.value++;
+        openSubagent.value = undefined;
+      }
+  }
+}

@@ -1,0 +1,158 @@
+/** What the agent did: commands, edits, other tools and subagents. */
+import type * as P from "../protocol.generated";
+import { diffStat, dollars } from "../shared/wording";
+import { FileName, Fold, Icon, IconButton, Markdown, PathLink, Spinner, Stat } from "./controls";
+import { Diff } from "./Diff";
+import { tell } from "./host";
+import { labelOf, openSubagent } from "./store";
+import { terminalText, visible } from "./text";
+
+type Status = P.ToolCall["status"];
+
+const LIVE_TAIL = 4000;
+const FILE_ICONS = { add: "new-file", update: "edit", delete: "trash" };
+const TOOLS: Record<string, { icon: string; verb: string; argument?: string }> = {
+  read: { icon: "file", verb: "Read" },
+  list_dir: { icon: "folder", verb: "Listed" },
+  grep: { icon: "search", verb: "Searched for", argument: "pattern" },
+  job: { icon: "server-process", verb: "Jobs:", argument: "action" },
+  skill: { icon: "book", verb: "Used the skill", argument: "name" },
+};
+
+function StatusIcon({ status, icon }: { status: Status; icon: string }) {
+  if (status === "in_progress") return <Spinner />;
+  if (status === "failed") return <Icon name="error" tone="bad" />;
+  return <Icon name={status === "declined" ? "circle-slash" : icon} />;
+}
+
+const Remark = ({ text }: { text?: string | false }) => (text ? <span class="remark">{text}</span> : null);
+
+/** A reversed column, which stays scrolled to its end as it grows. */
+const Output = ({ text }: { text: string }) => (
+  <div class="output">
+    <pre>{terminalText(text)}</pre>
+  </div>
+);
+
+export function Command({ item }: { item: P.CommandExecution }) {
+  const { command, aggregated_output: output, exit_code, job_id, status } = item;
+  const running = status === "in_progress";
+  const remark =
+    status === "declined" ? "denied" : job_id ? "background" : !!exit_code && `exit ${exit_code}`;
+  return (
+    <Fold
+      class="card command"
+      icon={<StatusIcon status={status} icon="terminal" />}
+      title={<code>{visible(command)}</code>}
+      aside={<Remark text={remark} />}
+      open={running && output !== ""}
+      body={() => (
+        <>
+          {!running && <pre class="full-command">{visible(command)}</pre>}
+          <Output text={(running ? output.slice(-LIVE_TAIL) : output) || "No output."} />
+        </>
+      )}
+    />
+  );
+}
+
+export function Edit({ item: { changes, status, error } }: { item: P.FileChange }) {
+  return (
+    <>
+      {changes.map(({ path, kind, diff }) => (
+        <Fold
+          key={path}
+          class="card edit"
+          icon={<StatusIcon status={status} icon={FILE_ICONS[kind]} />}
+          title={<FileName label={labelOf(path)} />}
+          aside={
+            <>
+              <span class="on-hover">
+                <IconButton
+                  icon="go-to-file"
+                  label="Open file"
+                  onClick={() => tell("open", path, firstLine(diff))}
+                />
+              </span>
+              {status === "completed" ? <Stat {...diffStat(diff)} /> : null}
+              <Remark text={status === "declined" ? "denied" : status === "failed" && "not applied"} />
+            </>
+          }
+          open={status === "completed"}
+          body={
+            Boolean(error ?? diff) &&
+            (() => (error ? <pre class="result">{visible(error)}</pre> : <Diff diff={diff} path={path} />))
+          }
+        />
+      ))}
+    </>
+  );
+}
+
+function firstLine(diff: string): number | undefined {
+  const [, start, context = ""] = /^@@ \S+ \+(\d+).*\n((?: .*\n)*)/m.exec(diff) ?? [];
+  return start ? Number(start) + context.split("\n").length - 1 : undefined;
+}
+
+export function Tool({ item: { tool, arguments: given, result, status } }: { item: P.ToolCall }) {
+  const known = Object.hasOwn(TOOLS, tool) ? TOOLS[tool] : undefined;
+  const text = (name = "") => (typeof given[name] === "string" ? given[name] : undefined);
+  const subject = text(known?.argument);
+  const path = text("path");
+  const line = typeof given.offset === "number" ? given.offset : undefined;
+  return (
+    <Fold
+      icon={
+        <StatusIcon status={status} icon={known?.icon ?? (tool.startsWith("mcp__") ? "plug" : "tools")} />
+      }
+      title={
+        <>
+          {known?.verb ?? visible(tool.replace(/^mcp__(.+?)__/, "$1: "))}{" "}
+          {subject && <code>{visible(subject)}</code>}
+        </>
+      }
+      aside={path && <PathLink path={path} line={line} />}
+      body={() => (
+        <pre class="result">
+          {visible([!known && JSON.stringify(given, null, 2), result].filter(Boolean).join("\n\n"))}
+        </pre>
+      )}
+    />
+  );
+}
+
+export function Delegation({ item }: { item: P.Subagent }) {
+  const { task, result = "", status, usage, session_id } = item;
+  const running = status === "in_progress";
+  return (
+    <Fold
+      class="card"
+      icon={<StatusIcon status={status} icon="hubot" />}
+      title={visible(task)}
+      aside={
+        <>
+          <Remark text={usage?.cost_usd ? dollars(usage.cost_usd) : "subagent"} />
+          {session_id && (
+            <IconButton
+              icon="comment-discussion"
+              label="Open transcript"
+              onClick={() => (openSubagent.value = item)}
+            />
+          )}
+        </>
+      }
+      open={running}
+      body={
+        result !== "" &&
+        (() =>
+          running ? (
+            <Output text={result} />
+          ) : (
+            <div class="padded">
+              <Markdown text={result} />
+            </div>
+          ))
+      }
+    />
+  );
+}

@@ -1,0 +1,89 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { write } from "../support/editor";
+import type { Scenarios } from "../support/suite";
+
+const KEY = "sk-test-0123456789abcdef";
+
+export const firstRun: Scenarios = {
+  async "with no key the demo is offered, and runs in a scratch project"(w) {
+    await w.sees("Welcome to seek");
+    await w.picture("welcome");
+    await w.button("Try the demo").click();
+    await w.button("Fix the failing test").click();
+    await w.button("Review").or(w.button("Allow")).waitFor();
+    while (!(await w.button("Review").isVisible())) {
+      await w
+        .button("Allow")
+        .click({ timeout: 500 })
+        .catch(() => undefined);
+    }
+    await w.sees("All 3 tests pass.");
+    await w.picture("demo");
+    assert.deepEqual(readdirSync(w.project), []);
+    await w.button("Leave").click();
+    await w.sees("Welcome to seek");
+  },
+
+  async "a key is asked for, survives a restart, and reaches the provider but no file"(w) {
+    await w.button("Choose a provider").click();
+    await w.choice("Kimi").click();
+    await w.page.getByText("Kimi API key").waitFor();
+    await w.quickInput.fill(KEY);
+    await w.quickInput.press("Enter");
+    await w.sees("What shall we work on?");
+
+    await w.prepareHome();
+    process.kill(Number(w.read("../pid")), "SIGKILL");
+    await w.sees("seek stopped unexpectedly");
+    await w.view.getByRole("button", { name: /^Model: kimi/ }).waitFor();
+    await w.turn("Hello", "Hello there.");
+    assert.equal((await w.model.status()).authorization, `Bearer ${KEY}`);
+    const files = [w.home, join(w.editor.folder, "data")]
+      .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
+      .filter((entry) => entry.isFile())
+      .map(({ parentPath, name }) => join(parentPath, name));
+    assert.deepEqual(
+      files.filter((file) => readFileSync(file).includes(KEY)),
+      [],
+    );
+  },
+
+  async "a local server is set up by its URL and its model's name"(w) {
+    await w.newChat();
+    await w.view.getByRole("button", { name: /^Model:/ }).click();
+    await w.choice("Provider and API key").click();
+    await w.choice("Another server").click();
+    const answers = {
+      "Its base URL": (await w.model.status()).url,
+      "The model's name": "qwen3",
+      "Its API key": "",
+    };
+    for (const [question, answer] of Object.entries(answers)) {
+      await w.page.locator(".quick-input-message").getByText(question).waitFor();
+      await w.quickInput.fill(answer);
+      await w.quickInput.press("Enter");
+    }
+    await w.button("Model: qwen3").waitFor();
+    await w.turn("Hello", "Hello from nearby.");
+  },
+
+  async "a missing or broken executable shows the paths tried, its stderr and the setting"(w) {
+    const elsewhere = join(w.folder, "other tools", "seek");
+    w.editor.configure("Machine", { "seek.path": elsewhere });
+    await w.sees("seek was not found");
+    await w.sees(elsewhere);
+    await w.picture("missing");
+
+    write(elsewhere, "#!/bin/sh\necho 'No module named seek_rpc' >&2\nexit 3\n", 0o755);
+    await w.button("Try again").click();
+    await w.sees("It ended with status 3.");
+    await w.sees("No module named seek_rpc");
+    await w.button("seek.path").waitFor();
+    await w.picture("failed");
+
+    w.editor.configure("Machine", {});
+    await w.box.waitFor();
+  },
+};

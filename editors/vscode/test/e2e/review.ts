@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { eventually } from "../support/editor";
+import { bash, call, edit } from "../support/model";
+import type { Scenarios } from "../support/suite";
+
+const CART = `from decimal import Decimal
+
+TAX = Decimal("0.2")
+
+
+def subtotal(items):
+    return sum(item.price for item in items)
+
+
+def shipping(items):
+    return Decimal(5) if items else Decimal(0)
+
+
+def total(items):
+    return subtotal(items) * (1 + TAX)
+`;
+const QUANTITY = ["item.price for", "item.price * item.quantity for"] as const;
+const SHIPPING = ["(1 + TAX)", "(1 + TAX) + shipping(items)"] as const;
+const FIXED = CART.replace(...QUANTITY).replace(...SHIPPING);
+
+export const review: Scenarios = {
+  async "prompt, approve, diff, reject a hunk, restore, redo, reload and resume"(w) {
+    w.write("shop/cart.py", CART);
+    await w.box.waitFor();
+    await w.picture("empty");
+    await w.model.script(
+      { reasoning: "The sum is the place to look.", calls: [["read", { path: "shop/cart.py" }]] },
+      {
+        text: "`subtotal` ignores quantities, and `total` leaves out shipping.",
+        calls: [["edit", { path: "shop/cart.py", old_string: QUANTITY[0], new_string: QUANTITY[1] }]],
+      },
+      edit("shop/cart.py", ...SHIPPING),
+      bash("sh -c 'echo 4 passed'"),
+      "Fixed both in `shop/cart.py:7`. The tests pass.",
+    );
+    await w.send("The cart's total is too low. Fix it.");
+    await w.sees("Run this command?");
+    await w.picture("approval");
+    await w.button("Allow").click();
+    await w.finished("The tests pass.");
+    assert.equal(w.read("shop/cart.py"), FIXED);
+    assert.match(await w.model.told(), /4 passed/);
+    await w.page
+      .locator(".statusbar")
+      .getByText(/prompt .+ hit .+ gen .+ \$.+ context \d+%/)
+      .waitFor();
+
+    await w.button("Review").click();
+    const lenses = w.page.locator(".codelens-decoration").getByText("Reject change");
+    await eventually(async () => (await lenses.count()) === 2);
+    await w.picture("review");
+    await lenses.last().click();
+    await w.holds("shop/cart.py", CART.replace(...QUANTITY));
+    await w.sees("partly undone");
+    await eventually(async () => (await lenses.count()) === 1);
+
+    await w.onPrompt("too low", "Restore to here");
+    await w.dialog.getByText("Revert shop/cart.py").waitFor();
+    await w.picture("restore");
+    await w.answer("Files and Conversation");
+    await w.holds("shop/cart.py", CART);
+    await w.view.getByText("The tests pass.").waitFor({ state: "detached" });
+    await eventually(async () => (await w.box.inputValue()) === "The cart's total is too low. Fix it.");
+
+    await w.button("Redo").click();
+    await w.holds("shop/cart.py", CART.replace(...QUANTITY));
+    await w.sees("The tests pass.");
+
+    await w.command("Developer: Reload Window");
+    await w.page.waitForEvent("load");
+    await w.sees("The tests pass.");
+    await w.page.locator(".editor.modified").getByText("quantity").waitFor();
+    await w.turn("What did you change?", "Only the quantity now.");
+    assert.match(await w.model.told(), /too low/);
+    await w.page.getByRole("button", { name: "Reject All Changes to File" }).click();
+    await w.holds("shop/cart.py", CART);
+    await w.command("View: Close All Editors");
+  },
+
+  async "a conflict is explained and writes nothing, and overwriting can be taken back"(w) {
+    await w.newChat();
+    w.write("note.txt", "one\n");
+    await w.turn("Change it", edit("note.txt", "one", "two"), "Changed.");
+    w.write("note.txt", "mine\n");
+    await w.titleButton("Undo Last Change");
+    await w.dialog.getByText("Later edits are in the way in 1 file.").waitFor();
+    assert.equal(w.read("note.txt"), "mine\n");
+    await w.answer("Overwrite");
+    await w.holds("note.txt", "one\n");
+    await w.titleButton("Redo Change");
+    await w.holds("note.txt", "mine\n");
+  },
+
+  async "a command's files are listed with what undo doesn't cover, and one can be rejected"(w) {
+    await w.newChat();
+    w.write(".gitignore", "data/\n");
+    w.write("data/big.csv", "1\n");
+    await w.model.script(bash("touch made.txt && echo x > other.txt"), "Made them.");
+    await w.send("Make files");
+    await w.button("Allow").click();
+    await w.finished("Made them.");
+    await w.button("Undo doesn't cover 1 path").click();
+    await w.sees("ignored folder");
+    await w.view.locator(".file").filter({ hasText: "made.txt" }).hover();
+    await w.button("Reject made.txt").click();
+    await w.holds("made.txt", undefined);
+    await w.sees(/^undone$/);
+    await w.picture("coverage");
+    assert.equal(w.read("other.txt"), "x\n");
+  },
+
+  async "in ask mode an edit shows its diff, and a denial carries the user's words"(w) {
+    await w.newChat();
+    await w.button("Mode: Edit").click();
+    await w.choice("Asks before each").click();
+    await w.button("Mode: Ask").waitFor();
+    await w.model.script(call("write", { path: "new.py", content: "print('hello')\n" }), "As you wish.");
+    await w.send("Write it");
+    await w.view.getByRole("region", { name: "Approval" }).getByText("'hello'").waitFor();
+    await w.view.getByPlaceholder("Or say what to do instead").fill("use logging");
+    await w.picture("edit-approval");
+    await w.view.getByPlaceholder("Or say what to do instead").press("Enter");
+    await w.finished("As you wish.");
+    assert.equal(w.read("new.py"), undefined);
+    assert.match(await w.model.told(), /use logging/);
+  },
+};

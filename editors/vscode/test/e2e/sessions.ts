@@ -1,0 +1,77 @@
+import assert from "node:assert/strict";
+import { eventually } from "../support/editor";
+import type { Scenarios } from "../support/suite";
+
+export const sessions: Scenarios = {
+  async "a branch keeps what came before its prompt, and offers the prompt again"(w) {
+    await w.newChat();
+    await w.turn("Name a fruit", "Quince.");
+    await w.turn("Name a tree", "Alder.");
+    await w.onPrompt("Name a tree", "Branch from here");
+    await eventually(async () => (await w.box.inputValue()) === "Name a tree");
+    await w.turn("Name a bird", "Wren.");
+    assert.match(await w.model.told(), /Quince/);
+    assert.doesNotMatch(await w.model.told(), /Alder/);
+  },
+
+  async "history searches messages, and renames, resumes, forks and deletes"(w) {
+    await w.newChat();
+    await w.turn("Name a fish", "Gudgeon.");
+    await w.newChat();
+    await w.picture("recent");
+    const press = async (row: string, button: string) => {
+      await w.choice(row).hover();
+      await w.choice(row).getByRole("button", { name: button }).click();
+    };
+    const rows = w.page.locator(".quick-input-list .monaco-list-row");
+    await w.titleButton("Show History");
+    await w.quickInput.fill("gudgeon");
+    await eventually(async () => (await rows.count()) === 1);
+    await press("Name a fish", "Rename");
+    await w.page.getByText("Rename chat").waitFor();
+    await w.quickInput.fill("Angling");
+    await w.quickInput.press("Enter");
+    await w.choice("Angling").click();
+    await w.turn("Another", "Tench.");
+
+    await w.titleButton("Show History");
+    await press("Angling", "Fork");
+    await w.sees(/copied from another|[Bb]ranched|[Ff]orked/);
+    await w.titleButton("Show History");
+    await press("current", "Delete");
+    await w.answer("Delete");
+    await w.sees("What shall we work on?");
+    await w.quickInput.fill("tench");
+    await eventually(async () => (await rows.count()) === 1);
+    await w.quickInput.press("Escape");
+  },
+
+  async "a turn goes on while another chat is shown"(w) {
+    await w.newChat();
+    await w.model.script({ text: "Slowly does it", hold: true });
+    await w.send("Take your time");
+    await w.sees("Slowly does it");
+    await w.newChat();
+    await w.turn("Quick one", "Quick answer.");
+    await w.titleButton("Show History");
+    await w.choice("working").click();
+    await w.sees("Slowly does it");
+    await w.button("Stop").waitFor();
+    await w.model.release();
+    await w.finished("Slowly does it");
+  },
+
+  async "after a crash the server is started again, and the chat goes on"(w) {
+    await w.newChat();
+    await w.model.script({ text: "Halfway", hold: true });
+    await w.send("Remember the word lantern");
+    await w.sees("Halfway");
+    await w.box.fill("Still here");
+    process.kill(Number(w.read("../pid")), "SIGKILL");
+    await w.sees("seek stopped unexpectedly");
+    await w.sees("Turn 1 was interrupted.");
+    assert.equal(await w.box.inputValue(), "Still here");
+    await w.turn("Go on", "Going on.");
+    assert.match(await w.model.told(), /lantern/);
+  },
+};

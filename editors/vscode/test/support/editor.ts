@@ -1,0 +1,128 @@
+/** Real VS Code with the packaged extension: code-server on loopback, and Chromium to show it. */
+import { execFileSync, spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { chromium, type Browser } from "playwright-core";
+import { VENV } from "./model";
+
+export const PATIENCE_MS = 90_000;
+
+const SETTINGS = {
+  "workbench.startupEditor": "none",
+  "workbench.colorTheme": "Dark Modern",
+  "workbench.tips.enabled": false,
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "chat.disableAIFeatures": true,
+  "extensions.autoCheckUpdates": false,
+  "extensions.ignoreRecommendations": true,
+  "json.schemaDownload.enable": false,
+  "files.autoSave": "off",
+  "git.enabled": false,
+  "editor.minimap.enabled": false,
+  "editor.quickSuggestions": { other: "off" },
+};
+const CHROMIUM_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+
+export function write(path: string, text: string, mode?: number): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text, { mode });
+}
+
+/** Retries until `check` neither throws nor gives something falsy. */
+export async function eventually<T>(check: () => T | Promise<T>): Promise<NonNullable<T>> {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    try {
+      const value = await check();
+      if (value) return value;
+      throw new Error(`It did not come to pass: ${check.toString()}`);
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+    await delay(100);
+  }
+}
+
+export class Editor {
+  readonly folder = realpathSync(mkdtempSync(join(tmpdir(), "seek-e2e-")));
+  /** It takes its environment from beside the workspace, so each window has its own model and home. */
+  readonly seek = join(this.folder, "my tools", "seek");
+  url = "";
+  browser!: Browser;
+  private server?: ChildProcess;
+
+  async start(): Promise<void> {
+    const prefix = process.env.CODE_SERVER_PREFIX;
+    if (!prefix) throw new Error("CODE_SERVER_PREFIX is not set. Run `make e2e`, which sets it.");
+    const executablePath = findChromium();
+    write(this.seek, `#!/bin/sh\n[ "$1" = demo ] || . ../launch.sh\nexec "${VENV}/seek" "$@"\n`, 0o755);
+    this.configure("User", {});
+    this.configure("Machine", {});
+    const at = (name: string) => join(this.folder, name);
+    const node = join(prefix, "bin", "node");
+    const entry = join(prefix, "share", "code-server", "out", "node", "entry.js");
+    const common = [entry, "--user-data-dir", at("data"), "--extensions-dir", at("extensions")];
+    const env = {
+      PATH: "/usr/bin:/bin",
+      HOME: this.folder,
+      TMPDIR: this.folder,
+      LANG: "C.UTF-8",
+      EXTENSIONS_GALLERY: "{}",
+    };
+    execFileSync(node, [...common, "--install-extension", resolve("seek.vsix")], { env, stdio: "pipe" });
+
+    const flags = ["telemetry", "update-check", "proxy", "workspace-trust"].map(
+      (name) => `--disable-${name}`,
+    );
+    const server = (this.server = spawn(
+      node,
+      [...common, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...flags],
+      {
+        env,
+        detached: true, // Its own process group, which `stop` ends.
+        stdio: ["ignore", "pipe", "ignore"],
+      },
+    ));
+    process.once("exit", () => this.endServer());
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+    let output = "";
+    server.stdout.on("data", (text: Buffer) => (output += text.toString()));
+    this.browser = await chromium.launch({ executablePath, args: CHROMIUM_FLAGS });
+    this.url = await eventually(() => /HTTP server listening on (\S+)/.exec(output)?.[1]);
+  }
+
+  configure(scope: "User" | "Machine", settings: object): void {
+    const usual = scope === "User" ? SETTINGS : { "seek.path": this.seek };
+    write(join(this.folder, "data", scope, "settings.json"), JSON.stringify({ ...usual, ...settings }));
+  }
+
+  async stop(): Promise<void> {
+    await (this.browser as Browser | undefined)?.close();
+    if (this.server?.exitCode === null)
+      await Promise.all([once(this.server, "exit"), Promise.resolve(this.endServer())]);
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 10 });
+  }
+
+  private endServer(): void {
+    if (this.server?.pid && this.server.exitCode === null) process.kill(-this.server.pid, "SIGKILL");
+    this.server = undefined;
+  }
+}
+
+function findChromium(): string {
+  const found = ["chromium", "chromium-browser", "google-chrome"]
+    .flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)))
+    .find((path) => existsSync(path));
+  if (!found) throw new Error("The tests need chromium on the PATH.");
+  return found;
+}

@@ -1,0 +1,165 @@
+/** One window on a scratch project, with its own model and its own SEEK_HOME, driven as a user would. */
+import { existsSync, mkdirSync, mkdtempSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { FrameLocator, Page } from "playwright-core";
+import { eventually, PATIENCE_MS, write, type Editor } from "./editor";
+import { Model, type Step } from "./model";
+
+const THEMES = {
+  dark: ["Dark Modern", "vs-dark"],
+  light: ["Light Modern", "vs"],
+  contrast: ["Default High Contrast", "hc-black"],
+};
+
+export interface Setup {
+  files?: Record<string, string>;
+  /** A second root, beside the project. */
+  second?: string;
+  /** The endpoint isn't configured, so no provider has a key. */
+  keyless?: boolean;
+}
+
+export class Window {
+  readonly model = new Model();
+  readonly folder: string;
+  readonly project: string;
+  readonly home: string;
+  /** Whatever the page tried to fetch from another machine. */
+  readonly fetched: string[] = [];
+  page!: Page;
+  view!: FrameLocator;
+
+  constructor(readonly editor: Editor) {
+    this.folder = mkdtempSync(join(editor.folder, "window-"));
+    this.project = join(this.folder, "project");
+    this.home = join(this.folder, "home");
+  }
+
+  async open({ files = {}, second, keyless }: Setup = {}): Promise<void> {
+    mkdirSync(this.project, { recursive: true });
+    for (const [name, text] of Object.entries(files)) this.write(name, text);
+    await this.prepareHome(keyless);
+    let query = `folder=${this.project}`;
+    if (second) {
+      const file = join(this.folder, "both.code-workspace");
+      write(file, JSON.stringify({ folders: [{ path: "project" }, { path: second }] }));
+      query = `workspace=${file}`;
+    }
+    const context = await this.editor.browser.newContext({ viewport: { width: 1200, height: 780 } });
+    context.setDefaultTimeout(PATIENCE_MS);
+    context.on("request", (request) => {
+      if (/^https?:\/\/(?!127\.0\.0\.1|[^/]*vscode-cdn\.net)/.test(request.url()))
+        this.fetched.push(request.url());
+    });
+    this.page = await context.newPage();
+    this.view = this.page.frameLocator("iframe.webview.ready").frameLocator("iframe#active-frame");
+    await this.page.goto(`${this.editor.url}?${query}`);
+    await this.activity("seek").click();
+  }
+
+  async prepareHome(keyless = false): Promise<void> {
+    const { url, config } = await this.model.status();
+    const settings = { ...(keyless ? {} : config), retry: { delay: 0 }, sandbox: false };
+    write(join(this.home, "config.json"), JSON.stringify(settings));
+    // The proxy is the endpoint too, so that no fault can reach a real service.
+    const exports = `export SEEK_HOME="${this.home}" HTTPS_PROXY="${url.replace(/\/v1$/, "")}"`;
+    write(join(this.folder, "launch.sh"), `${exports}\necho $$ > ../pid\n`);
+  }
+
+  async close(): Promise<void> {
+    this.model.close();
+    // Leaving the page is what tells VS Code to end the window's extension host.
+    await this.page.goto("about:blank").catch(() => undefined);
+    await this.page.context().close();
+  }
+
+  write = (name: string, text: string) => write(resolve(this.project, name), text);
+  read = (name: string) =>
+    existsSync(resolve(this.project, name)) ? readFileSync(resolve(this.project, name), "utf8") : undefined;
+  holds = (name: string, text: string | undefined) => eventually(() => this.read(name) === text);
+
+  activity = (name: string) => this.page.locator(".activitybar").getByRole("tab", { name });
+  button = (name: string) => this.view.getByRole("button", { name, exact: true }).last();
+  sees = (text: string | RegExp) => this.view.getByText(text).last().waitFor();
+  get box() {
+    return this.view.getByRole("textbox", { name: "Prompt" });
+  }
+  get dialog() {
+    return this.page.locator(".monaco-dialog-box");
+  }
+  get quickInput() {
+    return this.page.locator(".quick-input-box input");
+  }
+  choice = (text: string) =>
+    this.page.locator(".quick-input-list .monaco-list-row").filter({ hasText: text }).first();
+  answer = (name: string) => this.dialog.getByRole("button", { name, exact: true }).click();
+  titleButton = (name: string) =>
+    this.page.locator(".part.sidebar .title-actions").getByRole("button", { name }).click();
+
+  async command(title: string): Promise<void> {
+    await this.quickOpen(`>${title}`, title);
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.quickOpen(resolve(this.project, name), name.replace(/.*\//, ""));
+    await this.page.locator(`.monaco-editor.focused[data-uri$="${resolve(this.project, name)}"]`).waitFor();
+  }
+
+  private async quickOpen(text: string, row: string): Promise<void> {
+    await this.page.locator(".command-center-center").click();
+    await this.quickInput.fill(text);
+    await this.choice(row).click();
+  }
+
+  async send(text: string): Promise<void> {
+    await this.box.fill(text);
+    await this.box.press("Enter");
+  }
+
+  /** The last step is the reply that ends the turn. */
+  async turn(prompt: string, ...steps: [...Step[], string]): Promise<void> {
+    await this.model.script(...steps);
+    await this.send(prompt);
+    await this.finished(steps.at(-1) as string);
+  }
+
+  async finished(reply: string): Promise<void> {
+    await this.sees(reply);
+    await this.button("Stop").waitFor({ state: "detached" });
+  }
+
+  async onPrompt(text: string, action: string): Promise<void> {
+    const prompt = this.view.locator(".prompt").filter({ hasText: text });
+    await prompt.hover();
+    await prompt.getByRole("button", { name: action }).click();
+  }
+
+  async newChat(): Promise<void> {
+    await this.titleButton("New Chat");
+    await this.sees("What shall we work on?");
+  }
+
+  async resizeSidebar(width: number): Promise<void> {
+    const box = await eventually(() => this.page.locator(".part.sidebar").boundingBox());
+    await this.page.mouse.move(box.x + box.width, 400);
+    await this.page.mouse.down();
+    await this.page.mouse.move(box.x + width, 400, { steps: 3 });
+    await this.page.mouse.up();
+  }
+
+  /** With SEEK_SHOTS set to a folder, pictures this state in each theme, and in a narrow sidebar. */
+  async picture(name: string): Promise<void> {
+    const folder = process.env.SEEK_SHOTS;
+    if (!folder) return;
+    const shoot = (variant: string) => this.page.screenshot({ path: join(folder, `${name}-${variant}.png`) });
+    await this.resizeSidebar(220);
+    await shoot("narrow");
+    await this.resizeSidebar(380);
+    for (const [variant, [theme = "", kind = ""]] of Object.entries(THEMES).reverse()) {
+      this.editor.configure("User", { "workbench.colorTheme": theme });
+      await this.page.locator(`.monaco-workbench.${kind}`).waitFor();
+      await this.view.locator(`body[data-vscode-theme-id="${theme}"]`).waitFor();
+      await shoot(variant);
+    }
+  }
+}
