@@ -7,6 +7,7 @@ from seek_rpc.app.settings import Options, SessionChoice, Settings, load_setting
 
 if TYPE_CHECKING:
     from seek_rpc.app.library import Library
+    from seek_rpc.providers.routing import Router
 
 
 class Invocation:
@@ -24,6 +25,15 @@ class Invocation:
         from seek_rpc.app.library import Library
 
         return Library(self.settings)
+
+    def router(self) -> "Router":
+        """Making it teaches the library the keys, so do that before storing what a user typed."""
+        from seek_rpc.providers.routing import Router, Startup
+        from seek_rpc.providers.settings import read_settings
+
+        settings, options = self.settings, self.settings.options
+        startup = Startup(settings.model, options.api_url, options.api_key, options.context_window)
+        return Router(read_settings(settings.config), settings.environ, startup, self.library.keys)
 
     @property
     def named_session(self) -> str | None:

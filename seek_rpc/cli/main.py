@@ -1,10 +1,8 @@
 """The `seek` command: it picks a subcommand, runs it, and turns what goes wrong into one line."""
 
 import gc
-import os
 import sys
 from collections.abc import Coroutine
-from typing import Any
 
 from seek_rpc import __version__
 
@@ -20,8 +18,10 @@ def main() -> int:
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:
-        for stream in (1, 2):  # Python flushes them once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        from seek_rpc.cli.output import err, out
+
+        out.silence()
+        err.silence()
         status = PIPE_CLOSED
     gc.freeze()  # Or exiting would spend time on collecting.
     return status
@@ -48,12 +48,14 @@ def _run(words: list[str]) -> int | None:
     words = parsing.respelled(["--help", *words[1:]] if words[:1] == ["help"] else words)
     flags = parsing.flags_in(words)
     if flags & {"--version", "-V"}:
-        return out.line(f"seek {__version__}")
+        out.line(f"seek {__version__}")
+        return 0
     chosen = parsing.choose(words)
     if flags & {"--help", "-h"}:
         from seek_rpc.cli.help import show_help
 
-        return show_help(chosen)
+        show_help(chosen)
+        return 0
     if chosen.command is None:
         raise parsing.Misuse(f"{chosen.title} needs one of: {', '.join(chosen.actions)}.")
     invocation, values = parsing.parse(chosen, chosen.command)
@@ -61,23 +63,11 @@ def _run(words: list[str]) -> int | None:
     gc.enable()
     try:
         result = chosen.command(invocation, **values)
-        return _on_a_loop(result) if isinstance(result, Coroutine) else result
+        if isinstance(result, Coroutine):
+            from seek_rpc.cli.looping import on_a_loop
+
+            result = on_a_loop(result)
+        status: int | None = result
+        return status
     finally:
         invocation.close()
-
-
-def _on_a_loop(work: Coroutine[Any, Any, int | None]) -> int | None:
-    """Ctrl-C, or a request to terminate, cancels the work once and lets it clean up."""
-    import asyncio
-
-    from seek_rpc.system.stdio import on_termination
-
-    async def run() -> int | None:
-        task = asyncio.ensure_future(work)
-        on_termination(lambda: task.cancelling() or task.cancel())
-        return await task
-
-    try:
-        return asyncio.run(run())
-    except asyncio.CancelledError:
-        return INTERRUPTED

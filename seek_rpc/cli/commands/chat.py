@@ -1,8 +1,16 @@
 """`seek` alone."""
 
+import sys
+
 from seek_rpc.cli.help import show_overview
 from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import out
 
 
 def main(invocation: Invocation) -> None:
-    show_overview()
+    if not (out.is_terminal and sys.stdin and sys.stdin.isatty()):
+        return show_overview()
+    from seek_rpc.cli.chat.conversation import chat
+    from seek_rpc.cli.looping import on_a_loop
+
+    return on_a_loop(chat(invocation))

@@ -14,7 +14,7 @@ def main(
     invocation: Invocation,
     *,
     rpc: Annotated[bool, "Serve JSON-RPC on stdio in the demo's project, for an editor to drive"] = False,
-) -> int | None:
+) -> int:
     """Watch a bug fix in a scratch project, and then an undo that keeps your own edit.
 
     The model is scripted, so it needs no key and no network. All else is real, and nothing is kept.
@@ -26,7 +26,8 @@ def main(
         if not rpc:
             from seek_rpc.cli.tour import give_tour
 
-            return give_tour(stage)
+            give_tour(stage)
+            return 0
         from seek_rpc.cli.commands.rpc import serve_natively
 
         flags = Options(dir=str(stage.project), mode=invocation.flags.mode, sandbox=invocation.flags.sandbox)

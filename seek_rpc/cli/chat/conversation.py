@@ -1,0 +1,166 @@
+"""The chat's loop: read a line, run it as a command or a turn, and show what happens."""
+
+import asyncio
+import re
+from collections import deque
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from prompt_toolkit.history import History, InMemoryHistory
+from prompt_toolkit.input import Input
+
+from seek_rpc.app.commands import available_commands, run_command
+from seek_rpc.app.commands.table import Response
+from seek_rpc.app.running import RunningTurn
+from seek_rpc.app.service import Service
+from seek_rpc.app.session import OpenSession, TurnRequest
+from seek_rpc.cli.chat import screen
+from seek_rpc.cli.chat.completion import ChatCompleter
+from seek_rpc.cli.chat.composer import make_composer
+from seek_rpc.cli.chat.distilling import review_candidates
+from seek_rpc.cli.chat.history import PrivateHistory
+from seek_rpc.cli.chat.mentions import with_attachments
+from seek_rpc.cli.chat.typist import Typist
+from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import BLANK, Row, out
+from seek_rpc.cli.questions import terminal
+from seek_rpc.cli.serving import opened
+from seek_rpc.core.errors import SeekError, explain
+from seek_rpc.core.session import SlashCommand
+
+OWN_COMMANDS = [SlashCommand("new", "Start a new session."), SlashCommand("exit", "Leave. So does Ctrl-D.")]
+_command_name = re.compile(r"/([^\s/]+)(?:\s|\Z)").match  # `/etc/hosts is wrong` is a prompt.
+
+
+async def chat(invocation: Invocation) -> None:
+    display = screen.ChatDisplay()
+    async with opened(invocation, display) as (service, session):
+        # Raw throughout, so that no key is echoed, lost or taken as a signal between two prompts.
+        with terminal(out) as console, console.input.raw_mode():
+            conversation = Conversation(service, session, display, console.input)
+            await conversation.run()
+        screen.say_goodbye(conversation.session)
+        if conversation.session is not session and not conversation.session.info.turns:
+            await service.delete_session(conversation.session.id)
+
+
+class Conversation:
+    def __init__(
+        self, service: Service, session: OpenSession, display: screen.ChatDisplay, keyboard: Input
+    ) -> None:
+        self.session = session
+        self._service, self._display = service, display
+        self._typist = Typist(keyboard, self._typed_meanwhile, self._interrupt)
+        self._queued: deque[str] = deque()
+        self._errands: set[asyncio.Task[None]] = set()
+        self._history: History = (
+            PrivateHistory(service.settings.home / "history.jsonl", service.library.keys)
+            if session.log.saved
+            else InMemoryHistory()
+        )
+        completer = ChatCompleter(lambda: self.session, self._commands)
+        self._composer = make_composer(lambda: screen.status(self.session), completer, self._history)
+        display.interrupt, display.footer = self._interrupt, self._footer
+
+    async def run(self) -> None:
+        screen.greet(self.session, self._display)
+        self._spawn(asyncio.to_thread(self._service.gateway.warm_up))
+        while (line := await self._next_line()) is not None:
+            name = found[1].lower() if (found := _command_name(line)) else None
+            if name in ("exit", "quit"):
+                return
+            out.rows([BLANK, Row(("› ", "cyan"), self._service.library.keys.blank(line), "bold")])
+            try:
+                await (self._command(name, line) if name else self._prompt(line))
+            except (SeekError, OSError) as error:
+                screen.show_error(explain(error) or error)
+
+    async def _next_line(self) -> str | None:
+        warned = False
+        while not self._queued:
+            draft, self._typist.draft = self._typist.draft, ""
+            try:
+                if line := (await self._composer.prompt_async(default=draft, handle_sigint=False)).strip():
+                    return line
+            except EOFError:
+                return None
+            except KeyboardInterrupt:
+                if warned:
+                    return None
+                warned = True
+                out.rows([BLANK, Row("", "To leave, press Ctrl-C again, or Ctrl-D.", "dim")])
+        return self._queued.popleft()
+
+    async def _prompt(self, line: str) -> None:
+        given = with_attachments(line, self.session.around.tools.workspace)
+        await self._follow(await self.session.start_turn(TurnRequest(given)))
+
+    async def _follow(self, running: RunningTurn) -> None:
+        with self._working("Ctrl-C stops · type to steer"):
+            ended = await running.run()
+        screen.show_ending(ended)
+        self._typist.draft = "\n".join(filter(None, (*(ended.unsent or ()), self._typist.draft)))
+
+    async def _command(self, name: str, line: str) -> None:
+        if name == "help":
+            return screen.show_help(self._commands())
+        if name in ("new", "clear"):
+            info = self.session.info
+            fresh = await self._service.new_session(
+                info.cwd, model=info.model, mode=info.mode, effort=info.effort
+            )
+            response = Response(f"Session {fresh.id} is new.", session=fresh)
+        else:
+            with self._working("Ctrl-C stops"), self._display.leaving_results_to_the_command():
+                response = await run_command(self._service, self.session, line)
+        if response.session and response.session is not self.session:
+            left, self.session = self.session, response.session
+            await self._service.close_session(left.id)
+        if response.turn:
+            return await self._follow(response.turn)
+        if name == "distill" and response.data["candidates"]:
+            return await review_candidates(response.data["candidates"], self.session.around.memory)
+        return screen.show_response(response)
+
+    def _commands(self) -> list[SlashCommand]:
+        return [*available_commands(self._service, self.session), *OWN_COMMANDS]
+
+    @contextmanager
+    def _working(self, hint: str) -> Iterator[None]:
+        self._display.hint = hint
+        with self._display.watching(), self._typist.listening():
+            yield
+
+    def _typed_meanwhile(self, line: str) -> None:
+        """Text steers the turn. A command waits for its end, and so does what is typed after one."""
+        self._history.append_string(line)
+        self._queued.append(line)
+        if len(self._queued) == 1 and not _command_name(line):
+            self._spawn(self._steer())
+
+    async def _steer(self) -> None:
+        while self._queued and not _command_name(self._queued[0]) and self.session.running:
+            line = self._queued.popleft()
+            try:
+                await self.session.steer(with_attachments(line, self.session.around.tools.workspace))
+            except SeekError:  # Too late, or a bad attachment: it becomes the next prompt.
+                return self._queued.appendleft(line)
+        return None
+
+    def _interrupt(self) -> None:
+        """What waits in line is not run after a stop, but is given back to be edited."""
+        self._typist.draft = "\n".join(filter(None, (*self._queued, self._typist.draft)))
+        self._queued.clear()
+        self._spawn(self.session.cancel())
+
+    def _footer(self) -> Iterator[Row]:
+        steering = self.session.running.turn.steering if self.session.running else []
+        for text in (*(said.item.text for said in steering), *self._queued):
+            yield Row(("› ", "dim"), f"{' '.join(text.split())} (waiting)", "dim", cut=True)
+        if self._typist.draft:
+            yield Row(("› ", "cyan"), self._typist.draft[-300:])
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        self._errands.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._errands.discard)

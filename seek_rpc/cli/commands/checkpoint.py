@@ -1,0 +1,115 @@
+"""`seek checkpoint`."""
+
+from typing import Annotated
+
+from seek_rpc.app.library import require_turn
+from seek_rpc.app.wording import patch_of
+from seek_rpc.checkpoints.history import History
+from seek_rpc.cli.declaration import Flag
+from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import Span, err, out
+from seek_rpc.cli.parsing import Misuse
+from seek_rpc.cli.reverting import DryRun, Force, chosen_history, report
+from seek_rpc.cli.times import when
+from seek_rpc.core.changes import Checkpoint, RestoreScope
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.schema import AtLeast
+from seek_rpc.core.text import counted
+from seek_rpc.sessions.records import Summary
+
+Turn = Annotated[str, "A turn's number, or last"]
+
+
+def list_checkpoints(invocation: Invocation, *, json: Annotated[bool, "Print a JSON array"] = False) -> None:
+    """List the turns that changed files.
+
+    Examples:
+      seek checkpoint list
+    """
+    found = chosen_history(invocation)[0].checkpoints()
+    if json:
+        out.json(found)
+    elif found:
+        out.table(("turn", "made", "covers", "prompt"), map(_row, found))
+        for each in found:
+            for skipped in each.skipped[:5]:
+                err.line((f"Turn {each.turn} does not cover {skipped.path}: {skipped.reason}", "dim"))
+    else:
+        err.line("No turn has changed a file yet.")
+
+
+def _row(checkpoint: Checkpoint) -> list[Span]:
+    covers: Span = (checkpoint.coverage, "" if checkpoint.coverage == "full" else "yellow")
+    return [(str(checkpoint.turn), "cyan"), when(checkpoint.created_at), covers, checkpoint.label]
+
+
+def diff(invocation: Invocation, turn: Annotated[str | None, "A turn's number, or last"] = None) -> None:
+    """Show what the agent changed, in one turn or in all.
+
+    Examples:
+      seek checkpoint diff last
+    """
+    history, summary = chosen_history(invocation)
+    if files := history.diff(None if turn is None else _numbered(turn, history, summary)):
+        out.diff(patch_of(files))
+    else:
+        err.line("No file was changed.")
+
+
+def restore(
+    invocation: Invocation,
+    turn: Turn,
+    *,
+    scope: Annotated[RestoreScope, "What goes back; files by default"] = "files",
+    dry_run: DryRun = False,
+    force: Force = False,
+    everything: Annotated[bool, "Also take back what the agent did not do"] = False,
+) -> None:
+    """Go back to just before a turn; `seek redo` reverses it.
+
+    Examples:
+      seek checkpoint restore --dry-run 2
+    """
+    history, summary = chosen_history(invocation)
+    number = _numbered(turn, history, summary)
+    reversal = history.restore(number, scope, everything, dry_run, force, latest_turn=summary.turns)
+    report(f"{'Would restore' if dry_run else 'Restored'} to before turn {number}", reversal)
+
+
+def prune(
+    invocation: Invocation,
+    *,
+    before: Annotated[str | None, "Those older than this", Flag(metavar="DATE")] = None,
+    keep: Annotated[int | None, AtLeast(0), "All but this many of the newest"] = None,
+    all: Annotated[bool, "In every session of this folder"] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Free the space of old checkpoints.
+
+    Their changes can no longer be undone. With neither --before nor --keep, it applies the project's limits.
+
+    Examples:
+      seek checkpoint prune --all --before 2026-01-31
+    """
+    if all and invocation.named_session:
+        raise Misuse("--all and --session can't be used together. Give one of them.")
+    whole_project = all or (before is None and keep is None and not invocation.named_session)
+    pruned = invocation.library.prune(
+        None if whole_project else invocation.session_id(), before, keep, dry_run
+    )
+    counts = f"{counted(pruned.checkpoints, 'checkpoint')} and {counted(pruned.changes, 'change')}"
+    out.line(f"{'Would prune' if dry_run else 'Pruned'} {counts}: {counted(pruned.bytes_freed, 'byte')}")
+
+
+def _numbered(turn: str, history: History, summary: Summary) -> int:
+    if turn.lower() == "last":
+        if checkpoints := history.checkpoints():
+            return checkpoints[-1].turn
+        raise SeekError("nothing_to_do", f"Session {summary.id} has no checkpoint: no turn changed a file.")
+    if not turn.isdecimal():
+        raise Misuse(f"TURN must be a number or last, not {turn[:80]!r}. See `seek checkpoint list`.")
+    require_turn(summary, number := int(turn[:18]))
+    return number
+
+
+ACTIONS = {"list": list_checkpoints, "diff": diff, "restore": restore, "prune": prune}

@@ -1,0 +1,132 @@
+"""`seek doctor`."""
+
+import os
+import platform
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from seek_rpc import __version__
+from seek_rpc.app.settings import DEFAULT_EFFORT, DEFAULT_MODE
+from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import BLANK, Row, Style, out
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.text import counted
+from seek_rpc.workspace.files import read_user_text
+
+Verdict = Literal["ok", "note", "fault"]
+Finding = tuple[Verdict, str]
+STYLES: dict[Verdict, Style] = {"ok": "green", "note": "yellow", "fault": "red"}
+
+
+def main(invocation: Invocation, *, print_dirs: Annotated[bool, "Print the paths alone"] = False) -> int:
+    """Show what is configured, where files live, and what is missing.
+
+    It uses no network and prints no key. A missing key is reported, and is not a failure.
+
+    Examples:
+      seek doctor
+    """
+    places = _places(invocation)
+    if print_dirs:
+        out.lines((f"{name}\t{path}",) for name, path in places.items())
+        return 0
+    checks: dict[str, Callable[[Invocation], Finding]] = {
+        "model": _model,
+        "key": _key,
+        "prompt": _prompt,
+        "sandbox": _sandbox,
+        "git": _git,
+        "storage": _storage,
+    }
+    findings = {name: _checked(check, invocation) for name, check in checks.items()}
+    blank = invocation.library.keys.blank
+    out.line(
+        (f"seek {__version__}", "bold"), f" on Python {platform.python_version()}, {platform.system()}\n"
+    )
+    out.rows(
+        Row((f"{verdict:<6}{name:<9}", STYLES[verdict]), blank(text))
+        for name, (verdict, text) in findings.items()
+    )
+    out.rows([BLANK, *(Row((f"{name:<15}", "dim"), _shown(path)) for name, path in places.items())])
+    return int(any(verdict == "fault" for verdict, _ in findings.values()))
+
+
+def _checked(check: Callable[[Invocation], Finding], invocation: Invocation) -> Finding:
+    try:
+        return check(invocation)
+    except SeekError as error:
+        return "note" if error.kind == "no_key" else "fault", error.message
+
+
+def _places(invocation: Invocation) -> dict[str, Path]:
+    settings = invocation.settings
+    return {
+        "workspace": settings.dir,
+        "home": settings.home,
+        "config": settings.home / "config.json",
+        "sessions": settings.sessions_root,
+        "project": invocation.library.project_folder(),
+        "skills": settings.skills_folder,
+        "mcp": Path(settings.options.mcp_config or settings.home / "mcp.json").expanduser().absolute(),
+    }
+
+
+def _shown(path: Path) -> str:
+    return str(path) if path.exists() else f"{path} (none yet)"
+
+
+def _model(invocation: Invocation) -> Finding:
+    route, options = invocation.router().route(invocation.settings.model), invocation.settings.options
+    if route.address is None:
+        return "fault", f"There is no URL for {route.id}. Give --api-url."
+    manner = f"effort {options.effort or DEFAULT_EFFORT}, mode {options.mode or DEFAULT_MODE}"
+    return "ok", f"{route.id} at {route.address.host}, {manner}"
+
+
+def _key(invocation: Invocation) -> Finding:
+    try:
+        route = (router := invocation.router()).route(invocation.settings.model)
+    except SeekError:
+        route = None
+    if route is None or route.address is None:
+        return "note", "Not checked, for want of a model."
+    credential = router.credential(route)
+    if credential.key:
+        return "ok", credential.advice.replace("Check the key from", "Set in").removesuffix(".")
+    return "note", credential.advice.replace("No key was sent.", "None, which suits a local server. Else:")
+
+
+def _prompt(invocation: Invocation) -> Finding:
+    options = invocation.settings.options
+    own, addendum = options.system_prompt_file, options.system_prompt_addendum_file
+    for file in filter(None, (own, addendum)):
+        read_user_text(file)
+    return "ok", (own or "The built-in one") + (f", and {addendum}" if addendum else "")
+
+
+def _sandbox(invocation: Invocation) -> Finding:
+    from seek_rpc.system.sandbox import unavailable_reason
+
+    reason = "It is turned off" if invocation.settings.options.sandbox is False else unavailable_reason()
+    if reason is None:
+        return "ok", "It works, so commands run in it without asking."
+    return "note", f"{reason.rstrip('.')}. Without it, commands ask first."
+
+
+def _git(invocation: Invocation) -> Finding:
+    if path := shutil.which("git"):
+        return "ok", path
+    return "note", "Not on the PATH. Undo works without it, but reviews need it."
+
+
+def _storage(invocation: Invocation) -> Finding:
+    for folder in (invocation.settings.home, invocation.settings.sessions_root):
+        nearest = next(each for each in (folder, *folder.parents) if each.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            return "fault", f"Can't write in {nearest}. Mend that, or set SEEK_HOME."
+    sessions, _ = invocation.library.sessions()
+    if damaged := sum(session.damage is not None for session in sessions):
+        return "note", f"{counted(len(sessions), 'session')}, {damaged} damaged: see `seek --list`."
+    return "ok", counted(len(sessions), "session")

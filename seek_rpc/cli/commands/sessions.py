@@ -1,0 +1,213 @@
+"""`seek sessions`, and `seek --list`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from attrs import evolve
+
+from seek_rpc.cli.declaration import Flag
+from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import BLANK, Row, Span, Style, diff_style, err, out
+from seek_rpc.cli.times import when
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.items import Compaction
+from seek_rpc.core.schema import AtLeast, Count
+from seek_rpc.core.session import Session
+from seek_rpc.core.text import counted, first_line
+from seek_rpc.sessions.context import estimate
+from seek_rpc.sessions.ids import new_session_id
+from seek_rpc.sessions.records import Compacted, TurnEnded
+from seek_rpc.sessions.state import SessionState
+from seek_rpc.sessions.transcript import items_of, new_item_id
+from seek_rpc.workspace.files import read_user_text
+
+Id = Annotated[str, "As `seek --list` shows it"]
+Format = Annotated[Literal["text", "json"], "json is one array"]
+AsJson = Annotated[bool, "The same as --format json"]
+Here = Annotated[bool, "Only this folder's"]
+Limit = Annotated[Count | None, "Only this many of the newest", Flag("-n")]
+EPOCH = datetime.fromtimestamp(0, UTC)
+TITLE_STYLES: dict[str, Style] = {"prompt": "cyan", "thought": "dim", "note": "yellow"}
+
+
+def list_sessions(
+    invocation: Invocation,
+    *,
+    format: Format = "text",
+    json: AsJson = False,
+    here: Here = False,
+    limit: Limit = None,
+) -> None:
+    """List the sessions, newest first.
+
+    Examples:
+      seek sessions list --here -n 10
+    """
+    search(invocation, (), format=format, json=json, here=here, limit=limit)
+
+
+def search(
+    invocation: Invocation,
+    words: Annotated[Sequence[str], "Each must occur in the title or the messages"],
+    *,
+    format: Format = "text",
+    json: AsJson = False,
+    here: Here = False,
+    limit: Limit = None,
+) -> None:
+    """List the sessions that hold these words.
+
+    Examples:
+      seek sessions search failing test
+    """
+    found, _ = invocation.library.sessions("." if here else None, " ".join(words), limit=limit)
+    if json or format == "json":
+        out.json([_listed(session) for session in found])
+    elif found:
+        out.table(("id", "updated", "turns", "folder", "title"), map(_row, found))
+    else:
+        err.line("No session holds those words." if words else "There are no sessions yet.")
+
+
+def _listed(session: Session) -> dict[str, Any]:
+    if not session.updated_at:
+        return {"id": session.id, "title": None, "updated_at_ms": None}
+    elapsed = datetime.fromisoformat(session.updated_at) - EPOCH
+    return {"id": session.id, "title": session.title, "updated_at_ms": elapsed // timedelta(milliseconds=1)}
+
+
+def _row(session: Session) -> list[Span]:
+    folder = first_line(os.path.basename(session.cwd), 14) if out.is_terminal else session.cwd
+    title: Span = session.title if session.updated_at else (f"unreadable: {session.damage}", "red")
+    return [(session.id, "cyan"), when(session.updated_at), str(session.turns), folder, title]
+
+
+def show(invocation: Invocation, id: Id, *, format: Format = "text", json: AsJson = False) -> None:
+    """Print a transcript, with the sequence numbers that fork and compact take."""
+    state = invocation.library.store.read(id)
+    if state.summary.damage:
+        err.line(("warning: ", "yellow"), state.summary.damage)
+    if json or format == "json":
+        out.json(list(_entries(state)))
+    else:
+        out.rows(_transcript(state))
+
+
+def _entries(state: SessionState) -> Iterator[dict[str, Any]]:
+    for number, record in list(state.backwards())[::-1]:
+        if isinstance(record, TurnEnded):
+            yield {"sequence": number, "ends_turn": record.turn, "status": record.status}
+        yield from ({"sequence": number, "item": item} for item in items_of(record))
+
+
+def _transcript(state: SessionState) -> Iterator[Row]:
+    from seek_rpc.sessions.blocks import block_of
+
+    summary, margin = state.summary, " " * (len(str(len(state.records))) + 2)
+    yield Row("", summary.title or summary.id, "bold")
+    yield Row("", f"{summary.id} · {summary.model} · {counted(summary.turns, 'turn')} · {summary.cwd}", "dim")
+    for number, record in list(state.backwards())[::-1]:
+        mark: Span = (str(number).ljust(len(margin)), "dim")
+        if isinstance(record, TurnEnded):
+            ending = f"End of turn {record.turn}: {record.status}. {record.error or ''}"
+            yield from (BLANK, Row(mark, ending.rstrip(), "dim"))
+        for block in map(block_of, items_of(record)):
+            yield from (BLANK, Row(mark, block.title, TITLE_STYLES.get(block.style, "bold")))
+            for line in block.text.rstrip().splitlines():
+                yield Row(margin, line, diff_style(line) if block.style == "diff" else "")
+
+
+def fork(
+    invocation: Invocation,
+    id: Id,
+    *,
+    new: Annotated[str | None, "The copy's id", Flag("--as", named=False)] = None,
+    through: Annotated[int | None, AtLeast(0), "The sequence number that ends the last turn to copy"] = None,
+    notice: Annotated[str | None, "Tell the model this about the fork", Flag(metavar="TEXT")] = None,
+) -> None:
+    """Copy a conversation, not its files, and print the new id."""
+    from seek_rpc.sessions.fork import forked_records
+
+    store = invocation.library.store
+    state = store.read(id)
+    turns = {number: turn for turn, number in state.turn_ends.items()}
+    if through is not None and through not in turns:
+        ends = f"Those that do: {', '.join(map(str, list(turns)[-20:]))}." if turns else "No turn has ended."
+        raise SeekError("invalid", f"Sequence number {through} does not end a turn. {ends}")
+    if notice:
+        invocation.router()
+    records = forked_records(state, None if through is None else turns[through], notice)
+    store.create(new := new_session_id() if new is None else new, records).close()
+    out.line(new)
+
+
+def compact(
+    invocation: Invocation,
+    id: Id,
+    *,
+    file: Annotated[str, "Holds the summary"],
+    first: Annotated[Count, "The first sequence number to replace", Flag("--from", named=False)],
+    last: Annotated[Count, "The last", Flag("--to", named=False)],
+) -> None:
+    """Put your own summary in place of a range, for the model.
+
+    The log keeps every record.
+    """
+    if not (summary := read_user_text(file).strip()):
+        raise SeekError("invalid", f"{file} is empty, and would erase what the model knows. Write a summary.")
+    invocation.router()
+    log = invocation.library.store.open(id)
+    try:
+        state, newest = log.state, len(log.state.records) - 1
+        if last > newest or not any(first <= source <= last for source in state.context.sources):
+            problem = f"goes past the last record, {newest}" if last > newest else "holds no message"
+            raise SeekError(
+                "invalid", f"The range {first} to {last} {problem}. See `seek sessions show {id}`."
+            )
+        item = Compaction(
+            id=new_item_id(),
+            turn=state.summary.turns,
+            summary=summary,
+            tokens_before=state.context_tokens,
+            status="completed",
+        )
+        record = Compacted(first=first, last=last, item=item)
+        after = state.prefix_tokens + estimate(state.context.compacted(record)[1])
+        log.append(evolve(record, item=evolve(item, tokens_after=after)))
+    finally:
+        log.close()
+    out.line(f"Compacted {first} to {last}: from {item.tokens_before:,} to about {after:,} tokens.")
+
+
+def export(
+    invocation: Invocation,
+    id: Id,
+    *,
+    format: Annotated[Literal["markdown", "html"], "markdown by default"] = "markdown",
+) -> None:
+    """Print a transcript as Markdown, or as one HTML page."""
+    from seek_rpc.sessions.export import exported
+
+    out.exact(exported(invocation.library.store.read(id), format))
+
+
+def delete(invocation: Invocation, ids: Annotated[Sequence[str], "The sessions", Flag(metavar="ID")]) -> None:
+    """Delete sessions, with their checkpoints."""
+    for session_id in ids:
+        invocation.library.store.path(session_id)  # A mistyped one stops it before any is deleted.
+    for session_id in dict.fromkeys(ids):
+        invocation.library.delete(session_id)
+        out.line(f"Deleted {session_id}.")
+
+
+ACTIONS = {
+    "list": list_sessions,
+    "search": search,
+    "show": show,
+    "fork": fork,
+    "compact": compact,
+    "export": export,
+    "delete": delete,
+}

@@ -1,0 +1,130 @@
+"""One turn with no chat: progress on stderr, and the answer or the events on stdout."""
+
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+from seek_rpc.app.batching import DeltaBatcher
+from seek_rpc.app.running import RunningTurn
+from seek_rpc.app.session import OpenSession
+from seek_rpc.cli import briefs
+from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import complain, err, out
+from seek_rpc.cli.progress import Progress
+from seek_rpc.cli.results import Result, claim_result_file
+from seek_rpc.cli.serving import opened
+from seek_rpc.core import events
+from seek_rpc.core.errors import SeekError, explain
+from seek_rpc.core.host import Approval, ApprovalRequest, Host
+from seek_rpc.core.items import Review
+
+Start = Callable[[OpenSession], Awaitable[RunningTurn]]
+
+
+@contextmanager
+def reporting(result_file: str | None) -> Iterator[Result]:
+    """Writes the result file, however the block ends."""
+    path, result = None if result_file is None else claim_result_file(result_file), Result()
+    try:
+        yield result
+    except KeyboardInterrupt:
+        result.fail("It was interrupted.", "interrupted")
+        complain(f"run did not complete: {result.reason}")
+        raise
+    except BrokenPipeError:
+        result.fail("Standard output was closed.")
+        raise
+    except (SeekError, OSError) as error:
+        known = explain(error) or SeekError("io_error", str(error))
+        result.fail(known.message, result.status if result.status != "completed" else "failed")
+        known.message = f"run did not complete: {known.message}"
+        raise known from None
+    finally:
+        if path:
+            result.write(path)
+
+
+class Run(Host):
+    def __init__(self, invocation: Invocation, result: Result, json: bool, structured: bool) -> None:
+        self._invocation, self._result = invocation, result
+        self._json, self._structured = json, structured
+        self._progress = _progress(json, structured)
+        self._progress.shows_review = False
+        self._batcher = DeltaBatcher(self._deliver)
+        self._running: RunningTurn | None = None
+        self._review: Review | None = None
+        self._model_had_last_word = False
+        self._pipe_closed = False
+
+    async def run(self, start: Start) -> None:
+        """Raises unless the turn completes."""
+        async with opened(self._invocation, self) as (_, session):
+            self._running = running = await start(session)
+            if session.log.saved:
+                self._result.session = session.id
+                err.line((f"session {session.id}", "dim"))
+            if self._json:
+                from seek_rpc.sdk.events import ThreadStarted
+
+                self._emit(ThreadStarted(session.id))
+            with self._progress.watching():
+                ended = await running.run()
+            if self._pipe_closed:
+                raise BrokenPipeError
+            if ended.status != "completed":
+                if self._result.kind == "review" and ended.status == "failed" and self._model_had_last_word:
+                    self._result.status = "no_report"
+                raise SeekError("model_error", self._result.reason or ended.status)
+            if not self._json:
+                self._print_answer(ended)
+
+    def _print_answer(self, ended: events.TurnCompleted) -> None:
+        if out.draws and err.draws and not self._progress.shows_answer:
+            err.line()
+        if self._review:
+            out.rows([briefs.heading(self._review), *briefs.details(self._review)])
+        elif self._structured:
+            out.json(ended.output)
+        elif ended.text and not self._progress.shows_answer:
+            out.markdown(ended.text)
+
+    def publish(self, event: events.Event) -> None:
+        self._batcher.publish(event)
+
+    def _deliver(self, event: events.Event) -> None:
+        match event:
+            case events.StepStarted() | events.StepEnded():
+                self._model_had_last_word = isinstance(event, events.StepEnded)
+            case events.ItemCompleted(item=Review() as review):
+                self._review = review
+            case events.TurnCompleted():
+                self._result.take(event, self._structured)
+        if not self._json:
+            return self._progress.publish(event)
+        from seek_rpc.sdk.events import translate
+
+        if translated := translate(event):
+            self._emit(translated)
+        return None
+
+    def _emit(self, event: object) -> None:
+        try:
+            out.json(event)
+        except OSError:  # Whoever asked for this turn has gone.
+            out.silence()
+            self._pipe_closed = True
+            if self._running:
+                self._running.cancel()
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        return await self._progress.approve(request)
+
+
+def _progress(json: bool, structured: bool) -> Progress:
+    can_ask = err.is_terminal and sys.stdin is not None and sys.stdin.isatty()
+    if json or not err.draws:
+        return Progress(err, can_ask)
+    from seek_rpc.cli.live import LiveProgress
+
+    streams = out.draws and not structured
+    return LiveProgress(out if streams else err, can_ask, shows_answer=streams)

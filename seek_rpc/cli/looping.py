@@ -1,0 +1,23 @@
+"""Runs a command's work on an event loop."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from seek_rpc.system.stdio import on_termination
+
+T = TypeVar("T")
+
+
+def on_a_loop(work: Coroutine[Any, Any, T]) -> T:
+    """Ctrl-C or a request to terminate cancels the work once, and is raised when that has cleaned up."""
+
+    async def run() -> T:
+        task = asyncio.ensure_future(work)
+        on_termination(lambda: task.cancelling() or task.cancel())
+        return await task
+
+    try:
+        return asyncio.run(run())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

@@ -1,0 +1,1 @@
+"""`seek serve`: OpenSeek's protocol of JSON lines."""

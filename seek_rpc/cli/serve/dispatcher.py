@@ -1,0 +1,95 @@
+"""Takes commands in order. Prompts and compactions wait their turn; the rest act at once."""
+
+import asyncio
+from collections import deque
+from typing import Any, assert_never
+
+from seek_rpc.app.condensing import compact_session
+from seek_rpc.app.session import OpenSession, TurnRequest
+from seek_rpc.cli.serve.commands import Cancel, Command, Compact, Decision, Goal, Prompt, Steer, parse_command
+from seek_rpc.cli.serve.reporter import Reporter
+from seek_rpc.core.errors import SeekError, explain
+from seek_rpc.core.session import Input, TextPart
+
+
+class Dispatcher:
+    def __init__(self, session: OpenSession, reporter: Reporter) -> None:
+        self.inbox: asyncio.Queue[bytes | None] = asyncio.Queue()  # None: the work in hand has ended.
+        self._session, self._reporter = session, reporter
+        self._waiting: deque[Input | Compact] = deque()
+        self._work: asyncio.Future[Any] | None = None
+
+    async def run(self) -> None:
+        """Until the input has ended, and all that it asked for is done."""
+        listening = True
+        while listening or self._work:
+            line = await self.inbox.get()
+            if line == b"":
+                listening = False
+                self._reporter.stop_asking()
+            elif line:
+                try:
+                    await self._handle(parse_command(line))
+                except SeekError as error:
+                    self._reporter.emit(
+                        "command_error", error=self._session.around.tools.keys.blank(error.message)
+                    )
+            if self._work and self._work.done():
+                self._work = None
+            while self._waiting and not self._work:
+                await self._begin(self._waiting.popleft())
+
+    async def _handle(self, command: Command) -> None:
+        match command:
+            case Steer():
+                await self._steer(command.input)
+            case Prompt():
+                self._waiting.append(command.input)
+            case Compact():
+                self._waiting.append(command)
+            case Cancel():
+                await self._session.cancel()
+            case Goal():
+                self._set_goal(command)
+            case Decision():
+                self._reporter.decide(command.id, command.allow)
+            case _:
+                assert_never(command)
+
+    async def _steer(self, given: Input) -> None:
+        try:
+            await self._session.steer(given)
+        except SeekError as error:
+            if error.kind != "nothing_to_do":
+                raise
+            parts = [TextPart(text=given)] if isinstance(given, str) else given
+            text = "\n".join(part.text for part in parts if isinstance(part, TextPart))
+            self._reporter.emit("steer_dropped", content=self._session.around.tools.keys.blank(text))
+
+    def _set_goal(self, goal: Goal) -> None:
+        if goal.action == "set" and not goal.text.strip():
+            raise SeekError("invalid", "A goal's `text` is required, and can't be empty")
+        before = self._session.info.goal
+        self._session.pursues_goal = goal.auto
+        after = self._session.configure(goal=goal.text if goal.action == "set" else "").goal
+        if after == before:  # The command is still answered.
+            self._reporter.emit("goal_updated", goal=after)
+
+    async def _begin(self, work: Input | Compact) -> None:
+        if isinstance(work, Compact):
+            self._work = asyncio.create_task(self._compact())
+            await asyncio.sleep(0)  # So that a cancel right behind it finds it begun.
+        else:
+            try:
+                self._work = (await self._session.start_turn(TurnRequest(work))).begin()
+            except (SeekError, OSError) as error:
+                return self._reporter.emit("turn_failed", error=str(explain(error)))
+        return self._work.add_done_callback(lambda _: self.inbox.put_nowait(None))
+
+    async def _compact(self) -> None:
+        self._reporter.compaction_ended = False
+        try:
+            await compact_session(self._session)
+        except SeekError as error:
+            if not self._reporter.compaction_ended:
+                self._reporter.emit("compaction_failed", error=error.message)
