@@ -1,5 +1,38 @@
 """The methods about what the user has allowed in a project."""
 
+import asyncio
+from typing import Annotated
+
+from attrs import frozen
+
+from seek_rpc.app.server_files import ProjectTrust, files_of
+from seek_rpc.rpc.native.peer import NativePeer
+from seek_rpc.rpc.native.project import ProjectParams
 from seek_rpc.rpc.table import Section
 
 section = Section("Trust")
+
+
+@section.method("trust/list")
+async def list_trust(peer: NativePeer, params: ProjectParams) -> ProjectTrust:
+    """The MCP servers that the project's own files name, and its `allow_always` rules. Starts nothing."""
+    return await asyncio.to_thread(files_of(peer.service.library, params.cwd).listing)
+
+
+@frozen(kw_only=True)
+class TrustParams(ProjectParams):
+    servers: Annotated[
+        tuple[str, ...], "Names, or digests. A digest is `not_found` once its entry has been edited."
+    ] = ()
+    rules: tuple[str, ...] = ()
+    trusted: Annotated[bool, "False forgets them."] = True
+
+
+@section.method("trust/set")
+async def set_trust(peer: NativePeer, params: TrustParams) -> ProjectTrust:
+    """A rule holds from the next call, and a server starts or stops with the next turn."""
+    library = peer.service.library
+    rules = [library.keys.blank(rule) for rule in params.rules]
+    return await asyncio.to_thread(
+        files_of(library, params.cwd).change, params.servers, rules, params.trusted
+    )

@@ -1,0 +1,102 @@
+"""`seek mcp`."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from seek_rpc.app.server_files import files_of
+from seek_rpc.cli.invocation import Invocation
+from seek_rpc.cli.output import Style, complain, out
+from seek_rpc.core.text import counted, first_line
+
+STYLES: dict[str, Style] = {"ready": "green", "failed": "red", "starting": "yellow", "untrusted": "yellow"}
+PATIENCE_SECONDS = 30
+
+
+async def main(invocation: Invocation, *, json: Annotated[bool, "Print JSON."] = False) -> int:
+    """Start the MCP servers, and list their tools. The status is 1 if one is malformed or fails.
+
+    A project's own servers are not started until you trust them.
+
+    Examples:
+      seek mcp
+      seek mcp trust docs
+    """
+    servers, faults = await _survey(invocation)
+    if json:
+        out.json({"servers": servers, "faults": faults})
+    elif servers:
+        for server in servers:
+            _show(server)
+    elif not faults:
+        out.line(f"There are no MCP servers. Add them to {invocation.settings.home / 'mcp.json'}.")
+    for fault in faults:
+        complain(fault)
+    return int(bool(faults) or any(server["status"] in ("failed", "starting") for server in servers))
+
+
+def trust(invocation: Invocation, servers: Annotated[Sequence[str], "Their names."]) -> None:
+    """Let these servers of the project start, for as long as their entries stay as they are."""
+    _set(invocation, servers, trusted=True)
+
+
+def forget(invocation: Invocation, servers: Annotated[Sequence[str], "Their names."]) -> None:
+    """Take back your trust in these servers of the project."""
+    _set(invocation, servers, trusted=False)
+
+
+ACTIONS = {"list": main, "trust": trust, "forget": forget}
+
+
+def _set(invocation: Invocation, names: Sequence[str], trusted: bool) -> None:
+    for server in files_of(invocation.library).change(names, (), trusted).servers:
+        if server.name in names or server.digest in names:
+            out.line(f"{'Trusted' if trusted else 'No longer trusted'}: {server.name}: {server.runs}")
+
+
+async def _survey(invocation: Invocation) -> tuple[list[dict[str, Any]], list[str]]:
+    from seek_rpc.app.servers import tool_name
+    from seek_rpc.app.service import Service
+    from seek_rpc.tools.mcp.entry import Entry
+
+    service = Service(invocation.settings)  # It knows the provider keys, which no server may get.
+    blank = service.library.keys.blank
+
+    def row(entry: Entry, status: str, error: str | None = None, tools: Sequence[Any] = ()) -> dict[str, Any]:
+        named = sorted((tool_name(entry.name, tool.name), tool.description) for tool in tools)
+        return {
+            "name": entry.name,
+            "source": entry.source,
+            "runs": blank(entry.runs),
+            "status": status,
+            "tools": [{"name": name, "description": description} for name, description in named],
+        } | ({"error": error} if error else {})
+
+    try:
+        configured = files_of(service.library).read()
+        servers = service.servers.use(invocation, invocation.settings.dir, configured.entries.values())
+        if servers:
+            await asyncio.wait([server.start() for server in servers], timeout=PATIENCE_SECONDS)
+        rows = [
+            row(server.entry, "failed" if server.fault else "starting", server.fault)
+            if server.tools is None
+            else row(server.entry, "ready", tools=server.tools)
+            for server in servers
+        ]
+        return rows + [row(entry, "untrusted") for entry in configured.untrusted], configured.faults
+    finally:
+        await service.aclose()
+
+
+def _show(server: dict[str, Any]) -> None:
+    status, tools = server["status"], server["tools"]
+    state = counted(len(tools), "tool") if status == "ready" else status
+    out.line((server["name"], "bold"), "  ", (state, STYLES[status]), "  ", (server["source"], "dim"))
+    out.line("  ", (server["runs"], "dim"))
+    width = max((len(tool["name"]) for tool in tools), default=0)
+    out.lines([f"  {tool['name']:<{width}}  {first_line(tool['description'])}".rstrip()] for tool in tools)
+    remedies = {
+        "untrusted": f"It stays off until you run: seek mcp trust {server['name']}",
+        "starting": f"It gave no answer in {PATIENCE_SECONDS} s.",
+    }
+    out.lines(["  ", line] for line in server.get("error", remedies.get(status, "")).splitlines())

@@ -1,0 +1,157 @@
+"""One entry of `mcpServers`: what it says, and what it comes to in an environment."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from attrs import Factory, evolve, field, frozen
+
+from seek_rpc.core import codec
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.schema import AtLeast
+
+CALL_SECONDS = 300
+VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+COMMON_WORDS = ("production", "development", "localhost")  # Blanking these would garble results.
+
+
+@frozen(kw_only=True)
+class Launch:
+    """How to start or reach a server."""
+
+    type: str = ""
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, Any] = field(default=Factory(dict), repr=False)
+    cwd: str = ""
+    url: str = field(default="", repr=False)
+    headers: dict[str, Any] = field(default=Factory(dict), repr=False)
+    timeout: Annotated[float, AtLeast(0)] = CALL_SECONDS
+    disabled: bool = False
+    enabled: bool = True
+
+
+@frozen
+class Entry:
+    name: str
+    source: str
+    launch: Launch
+    expands: bool  # A host passes its values ready for use.
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.name, codec.plain(self.launch)]).encode()).hexdigest()
+
+    @property
+    def runs(self) -> str:
+        """For a user to judge it by. It names the variables and headers, and shows none of their values."""
+        launch = self.launch
+        address = re.sub(r"(?<=//)[^/]*@|(?<=\?).+", "…", launch.url)
+        notes = {
+            "in": [launch.cwd] if launch.cwd else [],
+            "sets": [*launch.env, *launch.headers],
+            "reads": [f"${name}" for name in self._variables()],
+        }
+        said = "; ".join(f"{verb} {', '.join(names)}" for verb, names in notes.items() if names)
+        return (address or shlex.join([launch.command, *launch.args])) + (f" ({said})" if said else "")
+
+    def resolved(self, root: Path, environ: Mapping[str, str]) -> Launch:
+        """With its variables filled in. Raises SeekError("invalid")."""
+
+        def value(use: re.Match[str]) -> str:
+            if (found := environ.get(use[1]) or use[2]) is None and use[1] not in environ:
+                raise SeekError("invalid", f"${use[1]} is not set, or holds a provider's key")
+            return found or ""
+
+        def filled(text: str) -> str:
+            return VARIABLE.sub(value, text) if self.expands else text
+
+        launch = evolve(
+            self.launch,
+            command=os.path.expanduser(filled(self.launch.command)),
+            args=tuple(map(filled, self.launch.args)),
+            env={name: filled(text) for name, text in self.launch.env.items()},
+            cwd=str(root / os.path.expanduser(filled(self.launch.cwd))),
+            url=filled(self.launch.url),
+            headers={name: filled(text).strip() for name, text in self.launch.headers.items()},
+        )
+        for name, text in launch.headers.items():
+            if not (HEADER_NAME.fullmatch(name) and text.isascii() and text.isprintable()):
+                raise SeekError("invalid", f"the header {name!r} holds a character that HTTP forbids")
+        return launch
+
+    def secrets(self, launch: Launch, environ: Mapping[str, str]) -> KnownKeys:
+        """What must be blanked in all that the server says, given its resolved launch."""
+        secrets = KnownKeys()
+        for text in {*_private_values(launch), *(environ.get(name, "") for name in self._variables())}:
+            if text not in COMMON_WORDS and not (os.path.isabs(text) and os.path.isdir(text)):
+                secrets.add(text)
+                secrets.add(json.dumps(text)[1:-1])
+        return secrets
+
+    def _variables(self) -> list[str]:
+        uses = VARIABLE.finditer(codec.dumps(self.launch)) if self.expands else ()
+        return sorted({use[1] for use in uses})
+
+
+def _private_values(launch: Launch) -> Iterator[str]:
+    yield from launch.env.values()
+    for text in launch.headers.values():
+        yield from (text, text.rpartition(" ")[2])  # The token of "Bearer <token>".
+    address = urlsplit(launch.url)
+    yield address.password or ""
+    yield from (pair.partition("=")[2] for pair in address.query.split("&"))
+
+
+def read_entries(
+    servers: Mapping[str, Any], source: str, expands: bool = True
+) -> tuple[list[Entry], list[str]]:
+    """The entries that are switched on, and what is wrong with the malformed ones."""
+    entries, faults = [], []
+    for name, raw in servers.items():
+        try:
+            launch = _checked(raw)
+            if launch.enabled and not launch.disabled:
+                entries.append(Entry(name, source, launch, expands))
+        except SeekError as error:
+            faults.append(f"Skipped the MCP server {name[:100]!r} from {source}: {error.message}.")
+    return entries, faults
+
+
+def _checked(raw: Any) -> Launch:
+    if not isinstance(raw, dict):
+        raise SeekError("invalid", "it must be an object")
+    raw = {key.strip().lower(): value for key, value in raw.items()}
+    if isinstance(raw.get("args"), list):
+        raw["args"] = list(map(_spelled, raw["args"]))
+    launch = codec.parse(raw, Launch)
+    command, url = launch.command.strip(), launch.url.strip()
+    if bool(command) == bool(url):
+        raise SeekError("invalid", "it needs either `command` or `url`")
+    if url and not url.lower().startswith(("http://", "https://", "${")):
+        raise SeekError("invalid", "`url` must start with http:// or https://")
+    env, headers = _texts("env", launch.env), _texts("headers", launch.headers)
+    return evolve(
+        launch, type=launch.type.strip().lower(), command=command, url=url, env=env, headers=headers
+    )
+
+
+def _texts(key: str, values: dict[str, Any]) -> dict[str, str]:
+    texts = {name: _spelled(value) for name, value in sorted(values.items()) if value is not None}
+    for name, text in texts.items():
+        if not isinstance(text, str):
+            raise SeekError("invalid", f"`{key}.{name[:100]}` must be a string")
+    return texts
+
+
+def _spelled(value: Any) -> Any:
+    """A port or a switch is often written without quotes."""
+    return json.dumps(value) if isinstance(value, int | float) else value

@@ -1,0 +1,157 @@
+"""One connection to a server, on the official SDK. Import this off the event loop."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from mcp import Client
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp_types import Implementation
+
+from seek_rpc import __version__
+from seek_rpc.core.messages import ToolSpec
+from seek_rpc.tools.mcp.entry import Launch
+from seek_rpc.tools.mcp.program import Program
+
+START_SECONDS = 120  # A first `npx` or `uvx` downloads the server.
+CONNECT_SECONDS = 30
+MOST_TOOLS = 5000
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+for _name in ("mcp", "client", "httpx2"):  # They would log a server's words and address, tokens and all.
+    logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
+
+
+class Link:
+    """Used once: `hold` it in a task of its own, and call from others while it is `alive`."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._program = Program(launch) if launch.command else None
+        self._scope = anyio.CancelScope(deadline=anyio.current_time() + START_SECONDS)
+        self._client: Client | None = None
+        self._status = 0
+        self.alive = False
+
+    @property
+    def stderr(self) -> str:
+        return self._program.stderr if self._program else ""
+
+    async def hold(self, on_ready: Callable[[list[ToolSpec]], None]) -> None:
+        """Connects, lists the tools, and stays until `close` or the server's end."""
+        with self._scope:
+            try:
+                await self._hold("auto", on_ready)
+            except Exception as error:
+                # Some servers of the handshake revisions quit at any first request but `initialize`.
+                if self._client or not self._program or not isinstance(_cause(error), ConnectionClosedError):
+                    raise
+                await self._hold("legacy", on_ready)
+        if self._client is None:
+            raise TimeoutError(f"it gave no answer in {START_SECONDS} s")
+
+    async def _hold(self, mode: str, on_ready: Callable[[list[ToolSpec]], None]) -> None:
+        us = Implementation(name="seek", version=__version__)
+        transport = self._program.streams(self._lost) if self._program else self._over_http()
+        try:
+            async with Client(
+                transport, mode=mode, client_info=us, cache=None, validate_tool_results=False
+            ) as client:
+                tools = await _listed(client)
+                self._client, self.alive, self._scope.deadline = client, True, float("inf")
+                on_ready(tools)
+                await anyio.sleep_forever()
+        finally:
+            self.alive = False
+
+    def close(self) -> None:
+        self.alive = False
+        self._scope.cancel()
+
+    def _lost(self) -> None:
+        if self.alive:
+            self.close()
+
+    async def call(
+        self, tool: str, arguments: dict[str, Any], progress: Callable[[str], None]
+    ) -> dict[str, Any] | None:
+        """The result as it was sent. None if the server has forgotten us, and so did nothing."""
+
+        async def report(progress_so_far: float, total: float | None, message: str | None) -> None:
+            if message:
+                progress(f"{message}\n")
+
+        assert self._client
+        self._status = 0
+        try:
+            result = await self._client.call_tool(tool, arguments, progress_callback=report)  # type: ignore[arg-type]
+        except SessionNotFoundError:
+            self.close()
+            return None
+        except ConnectionClosedError:
+            self.close()
+            raise
+        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    def reason(self, error: BaseException) -> str:
+        cause = _cause(error)
+        if self._status >= 400:
+            remedy = ": check its `headers`" if self._status in (401, 403) else ""
+            return f"it answered HTTP {self._status}{remedy}"
+        if isinstance(cause, ConnectionClosedError):
+            return "it exited" if self._program else "the connection was lost"
+        if isinstance(cause, OSError) and cause.filename:
+            return f"{cause.filename}: {cause.strerror}"
+        return cause.message if isinstance(cause, MCPError) else str(cause) or type(cause).__name__
+
+    @asynccontextmanager
+    async def _over_http(self) -> AsyncIterator[Any]:
+        async def note(response: httpx2.Response) -> None:
+            if response.request.method == "POST" or not self._status:
+                self._status = response.status_code
+
+        url = self._launch.url
+        http = await asyncio.to_thread(  # It loads the certificates.
+            httpx2.AsyncClient,
+            headers=self._launch.headers,
+            timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
+            trust_env=urlsplit(url).hostname not in LOOPBACK,
+            event_hooks={"response": [note]},
+        )
+        if self._launch.type == "sse":
+            async with sse_client(url, httpx_client_factory=lambda *_, **__: http) as streams:
+                yield streams
+        else:
+            async with (
+                http,
+                streamable_http_client(
+                    url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=64 * 2**20
+                ) as streams,
+            ):
+                yield streams
+
+
+async def _listed(client: Client) -> list[ToolSpec]:
+    tools: list[ToolSpec] = []
+    cursor = None
+    while client.server_capabilities.tools is not None:
+        page = await client.list_tools(cursor=cursor)
+        tools += (ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in page.tools)
+        if len(tools) > MOST_TOOLS:
+            raise ValueError(f"it lists over {MOST_TOOLS:,} tools")
+        if not (cursor := page.next_cursor):
+            break
+    return tools
+
+
+def _cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error.__cause__ if isinstance(error, ConnectionClosedError) and error.__cause__ else error

@@ -1,0 +1,61 @@
+"""A tool's result, as the model gets it."""
+
+import base64
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from seek_rpc.core.messages import Image
+from seek_rpc.core.tool import Done, Failed, Outcome
+from seek_rpc.workspace.images import LARGEST_IMAGE, media_type
+
+MOST_IMAGES = 8
+
+
+def outcome_of(result: dict[str, Any], blank: Callable[[str], str]) -> Outcome:
+    images: list[Image] = []
+    texts = [_shown(block, images) for block in result.get("content", ())]
+    if (structured := result.get("structuredContent")) is not None and not _is_told(structured, texts):
+        texts.append(json.dumps(structured, ensure_ascii=False))
+    text = blank("\n".join(texts))
+    if result.get("isError"):
+        return Failed(text or "The tool failed, and did not say why.")
+    return Done(text or "(no output)", images=tuple(images))
+
+
+def _shown(block: dict[str, Any], images: list[Image]) -> str:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return text
+        case {"type": "resource_link", "uri": uri}:
+            return f"[Resource: {uri}] {block.get('description') or block.get('name', '')}".strip()
+        case {"resource": {"uri": uri, "text": text}}:
+            return f"[Resource: {uri}]\n{text}"
+        case {"resource": {"uri": uri, "blob": data}}:
+            return f"[Resource: {uri}] {_binary(data, images)}"
+    return _binary(block.get("data", ""), images)
+
+
+def _binary(encoded: str, images: list[Image]) -> str:
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        return "(data that is not valid base64)"
+    if (kind := media_type(data)) is None:
+        return f"({len(data):,} bytes of binary data, which can't be shown)"
+    if len(data) > LARGEST_IMAGE or len(images) == MOST_IMAGES:
+        return f"(an image, left out: at most {MOST_IMAGES} of {LARGEST_IMAGE // 10**6} MB each are shown)"
+    images.append(Image(kind, base64.b64encode(data).decode()))
+    return "(an image)"
+
+
+def _is_told(structured: Any, texts: list[str]) -> bool:
+    """Servers usually repeat it as text, and the model needn't pay for both."""
+    values = []
+    for text in texts:
+        values.append(text)
+        with suppress(ValueError, RecursionError):
+            values[-1] = json.loads(text)
+    told: list[Any] = [texts, values, *texts, *values]
+    return any(structured in (each, {"result": each}, {"content": each}) for each in told)

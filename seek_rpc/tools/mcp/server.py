@@ -1,0 +1,137 @@
+"""A server over time: started in the background, and again when it is needed after it has died."""
+
+import asyncio
+import importlib
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve
+
+from seek_rpc.core import codec
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.messages import ToolSpec
+from seek_rpc.core.text import printable, shortened
+from seek_rpc.core.tool import Failed, Outcome
+from seek_rpc.tools.mcp.entry import Entry, Launch
+from seek_rpc.tools.mcp.results import outcome_of
+
+if TYPE_CHECKING:
+    from seek_rpc.tools.mcp.link import Link
+
+LONGEST_DESCRIPTION = 4000
+QUOTED_CHARACTERS = 1500
+
+
+class Server:
+    def __init__(self, entry: Entry, root: Path, environ: Mapping[str, str], keys: KnownKeys) -> None:
+        self.entry = entry
+        self.born = time.monotonic()
+        self.tools: tuple[ToolSpec, ...] | None = None  # Listed once, so that the cached prefix holds.
+        self.fault: str | None = None  # Why its last start failed.
+        self._root, self._environ, self._keys = root, environ, keys
+        self._secrets = KnownKeys()
+        self._link: Link | None = None
+        self._started: asyncio.Future[None] | None = None
+        self._life: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def start(self) -> "asyncio.Future[None]":
+        """Unless it runs or is starting. The future is done once it is ready or has failed."""
+        if self._started is None or (self._started.done() and not (self._link and self._link.alive)):
+            self._started = asyncio.get_running_loop().create_future()
+            self._life = asyncio.create_task(self._live(self._started, self._life))
+        return self._started
+
+    async def _live(self, started: "asyncio.Future[None]", earlier: "asyncio.Task[None] | None") -> None:
+        def ready(tools: list[ToolSpec]) -> None:
+            self.fault = None
+            if self.tools is None:
+                self.tools = tuple(map(self._fit_to_show, tools))
+            started.set_result(None)
+
+        link = None
+        try:
+            if earlier:
+                await earlier
+            launch = self._launch()
+            sdk = await asyncio.to_thread(importlib.import_module, "seek_rpc.tools.mcp.link")
+            if not self._closed:
+                link = self._link = sdk.Link(launch)
+                await link.hold(ready)
+        except Exception as error:
+            if not started.done():
+                self.fault = self._explained("did not start", error, link)
+        finally:
+            if not started.done():
+                started.set_result(None)
+
+    def _launch(self) -> Launch:
+        environ = self._keys.without_keys(self._environ)
+        launch = self.entry.resolved(self._root, environ)
+        self._secrets = self.entry.secrets(launch, environ)
+        if self._keys.blank(written := codec.dumps(launch)) != written:
+            raise SeekError(
+                "invalid", "its entry holds one of seek's provider keys. Give it a key of its own"
+            )
+        return evolve(launch, env=environ | launch.env)
+
+    async def call(self, tool: str, arguments: dict[str, Any], progress: Callable[[str], None]) -> Outcome:
+        seconds = self.entry.launch.timeout
+        try:
+            async with asyncio.timeout(seconds or None):
+                for _ in range(2):
+                    if outcome := await self._attempt(tool, arguments, progress):
+                        return outcome
+            return Failed(f"{self._title} refuses the session that it has just opened.")
+        except TimeoutError:
+            return Failed(f"{self._title} gave no answer in {seconds:g} s. The call may have had its effect.")
+
+    async def _attempt(
+        self, tool: str, arguments: dict[str, Any], progress: Callable[[str], None]
+    ) -> Outcome | None:
+        await asyncio.wait([self.start()])
+        link, life = self._link, self._life
+        if not (link and link.alive and life):
+            return Failed(self.fault or f"{self._title} has stopped.")
+        try:
+            result = await link.call(tool, arguments, lambda text: progress(self._blank(text)))
+        except Exception as error:
+            if link.alive:
+                return Failed(f"{self._title} refused the call: {self._blank(link.reason(error))}")
+            await asyncio.wait([life])  # For its last words.
+            fault = self._explained("stopped during the call", error, link)
+            return Failed(f"{fault}\nThe call may have had its effect. The next one starts the server again.")
+        return None if result is None else await asyncio.to_thread(outcome_of, result, self._blank)
+
+    async def aclose(self) -> None:
+        self._closed = True
+        if self._link:
+            self._link.close()
+        if self._life:
+            await asyncio.wait([self._life])
+
+    @property
+    def _title(self) -> str:
+        return f"The MCP server {self.entry.name!r}"
+
+    def _blank(self, text: str) -> str:
+        return self._keys.blank(self._secrets.blank(text))
+
+    def _fit_to_show(self, tool: ToolSpec) -> ToolSpec:
+        description = shortened(self._blank(tool.description.strip()), LONGEST_DESCRIPTION)
+        return ToolSpec(tool.name, description, self._blanked_value(tool.parameters))
+
+    def _blanked_value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._blanked_value(member) for key, member in value.items()}
+        if isinstance(value, list):
+            return list(map(self._blanked_value, value))
+        return self._blank(value) if isinstance(value, str) else value
+
+    def _explained(self, what: str, error: Exception, link: "Link | None") -> str:
+        reason = shortened(self._blank(link.reason(error) if link else str(error)), QUOTED_CHARACTERS)
+        said = self._blank(link.stderr if link else "").strip()[-QUOTED_CHARACTERS:]
+        return printable(f"{self._title} {what}: {reason.rstrip('.')}." + (said and f" Its stderr:\n{said}"))
