@@ -1,0 +1,107 @@
+# ruff: noqa: N815
+"""A prompt's content blocks, as the service's input."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from attrs import Factory, define, frozen
+from pygls.uris import to_fs_path
+
+from seek_rpc.app.inputs import LONGEST_ATTACHMENT
+from seek_rpc.core.session import FilePart, ImagePart, Input, LineRange, TextPart
+from seek_rpc.core.text import shortened
+from seek_rpc.workspace.paths import Workspace
+
+LINES = re.compile(r"#L(\d{1,9})(?:[-:]L?(\d{1,9}))?$")
+
+
+@frozen(kw_only=True)
+class TextBlock:
+    type: Literal["text"] = "text"
+    text: str
+
+
+@frozen(kw_only=True)
+class ImageBlock:
+    type: Literal["image"] = "image"
+    data: str
+
+
+@frozen(kw_only=True)
+class LinkBlock:
+    type: Literal["resource_link"] = "resource_link"
+    uri: str
+
+
+@frozen
+class Contents:
+    uri: str
+    mimeType: str = ""
+    text: str | None = None
+    blob: str = ""
+
+
+@frozen(kw_only=True)
+class ResourceBlock:
+    type: Literal["resource"] = "resource"
+    resource: Contents
+
+
+Block = TextBlock | ImageBlock | LinkBlock | ResourceBlock
+
+
+@define
+class Prompt:
+    workspace: Workspace
+    text: str = ""  # What the user typed, with each resource's name where they mentioned it.
+    parts: list[FilePart | ImagePart] = Factory(list)
+    embedded: list[str] = Factory(list)  # For the model, and not for the transcript.
+
+    def input(self, *more: str) -> Input:
+        text = "\n\n".join([self.text, *more])
+        return (TextPart(text=text), *self.parts) if self.parts else text
+
+    def link(self, uri: str) -> None:
+        path, lines, _ = self._mention(uri)
+        if path and os.path.exists(path):
+            self.parts.append(FilePart(path=str(path), range=lines))
+
+    def embed(self, contents: Contents) -> None:
+        path, _, name = self._mention(contents.uri)
+        if path and self.workspace.zone(path) == "secret":  # What is attached is logged.
+            self.embedded.append(f"[Attached: {name}]\n(a secret file: use the read tool if you need it)")
+        elif contents.text is None and contents.mimeType.startswith("image/"):
+            self.parts.append(ImagePart(data=contents.blob))
+        else:
+            text = "(binary data)" if contents.text is None else contents.text
+            self.embedded.append(f"[Attached: {name}]\n{shortened(text, LONGEST_ATTACHMENT)}")
+
+    def _mention(self, uri: str) -> tuple[Path | None, LineRange | None, str]:
+        path, lines, name = None, None, uri
+        if uri.startswith("file:") and (file := to_fs_path(uri)) and "\0" not in file:
+            name = self.workspace.name(path := Path(file))
+            if found := LINES.search(uri):
+                start = max(1, int(found[1]))
+                lines = LineRange(start, max(start, int(found[2] or start)))
+                name += f":{lines.start}-{lines.end}"
+        self.text += name if not self.text or self.text[-1].isspace() else f" {name}"
+        return path, lines, name
+
+
+def read_prompt(blocks: Sequence[Block], workspace: Workspace) -> Prompt:
+    prompt = Prompt(workspace)
+    for earlier, block in zip([None, *blocks], blocks, strict=False):
+        match block:
+            case TextBlock():
+                gap = "\n" if isinstance(earlier, TextBlock | ImageBlock) else " " * block.text[:1].isalnum()
+                prompt.text += (gap if prompt.text else "") + block.text
+            case ImageBlock():
+                prompt.parts.append(ImagePart(data=block.data))
+            case LinkBlock():
+                prompt.link(block.uri)
+            case ResourceBlock():
+                prompt.embed(block.resource)
+    return prompt

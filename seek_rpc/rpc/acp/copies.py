@@ -1,0 +1,63 @@
+"""Telling unsaved text from a copy that merely lags behind the disk. ACP does not say which a read gives."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from seek_rpc.app.session import OpenSession
+from seek_rpc.checkpoints import images, records
+from seek_rpc.checkpoints.git import Git
+from seek_rpc.checkpoints.ledger import Ledger
+from seek_rpc.core.errors import SeekError
+from seek_rpc.workspace.diff import differing_lines, edits
+
+LARGEST_FILE = 2**21
+RECALLED_CHANGES = 8
+COMPARED_CHARACTERS = 20_000
+
+
+def normal(text: str) -> str:
+    """Without what editors add and drop by themselves."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n") + "\n"
+
+
+def descends_from_any(copy: str, earlier: Iterable[str], disk: str) -> bool:
+    """Whether the copy is nearer to an earlier text than to the disk, and so lacks what changed since."""
+    to_disk = _distance(disk, copy)
+    return any(_distance(text, copy) < to_disk for text in earlier)
+
+
+def _distance(old: str, new: str) -> int:
+    from rapidfuzz.distance import Indel
+
+    _, _, (old_lines, new_lines) = differing_lines(old, new)
+    total = 0
+    for i, old_end, j, new_end in edits(old_lines, new_lines):
+        left, right = "".join(old_lines[i:old_end]), "".join(new_lines[j:new_end])
+        size = len(left) + len(right)
+        total += size if size > COMPARED_CHARACTERS else Indel.distance(left, right)
+    return total
+
+
+def recorded_texts(session: OpenSession, path: Path) -> Iterator[str]:
+    """What the file held around the session's last changes to it, those of commands too.
+
+    The journal is read directly, as the caller may hold the lock that `History` would take.
+    """
+    store, name = session.around.checkpoints.store, session.around.tools.workspace.name(path)
+    found: list[images.Delta] = []
+    with suppress(SeekError, OSError):
+        changes = Ledger(records.read(store.journal(session.id))).select(None, None)
+        found = [delta for change in changes if (delta := records.deltas_in(change).get(name))]
+    for image in {image for delta in found[-RECALLED_CHANGES:] for image in delta}:
+        if image and images.is_file(image) and images.size_of(image) <= LARGEST_FILE:
+            with suppress(SeekError, OSError):
+                yield normal(store.blobs.read(image, name).decode(errors="replace"))
+
+
+def is_in_git(folder: Path, *contents: bytes) -> bool:
+    """Then it is what the file held before a checkout or a pull, and nobody's unsaved work."""
+    blobs = {b"blob %d\0%b" % (len(data), data) for data in contents}
+    ids = [hashlib.new(kind, blob).hexdigest() for blob in blobs for kind in ("sha1", "sha256")]
+    return any(list(Git(str(folder)).blobs(ids)))

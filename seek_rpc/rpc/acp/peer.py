@@ -1,0 +1,112 @@
+"""The service's view of an ACP client."""
+
+from pygls.exceptions import JsonRpcException
+
+from seek_rpc.app.batching import DeltaBatcher
+from seek_rpc.app.logs import log_to_stderr
+from seek_rpc.app.service import Service
+from seek_rpc.app.session import OpenSession
+from seek_rpc.app.settings import Settings
+from seek_rpc.core import events
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.host import Approval, ApprovalRequest, Host
+from seek_rpc.core.items import Notice
+from seek_rpc.core.text import first_line
+from seek_rpc.rpc.acp import updates
+from seek_rpc.rpc.acp.files import ClientFiles
+from seek_rpc.rpc.acp.updates import Json
+from seek_rpc.rpc.acp.view import View
+from seek_rpc.rpc.connection import INVALID_PARAMS, Connection, to_response_error
+from seek_rpc.sessions.transcript import new_item_id
+
+INTERNAL_ERROR = -32603
+CODES = {"invalid": INVALID_PARAMS, "no_key": -32000, "not_found": -32002}
+
+
+def to_acp_error(error: SeekError) -> JsonRpcException:
+    return JsonRpcException(
+        error.message, CODES.get(error.kind, INTERNAL_ERROR), to_response_error(error).data
+    )
+
+
+class AcpPeer(Host):
+    takes_notices = False
+
+    def __init__(self, connection: Connection, settings: Settings) -> None:
+        connection.well_formed_only = True
+        connection.translate_error = to_acp_error
+        self.connection = connection
+        self.views: dict[str, View] = {}
+        self.files = ClientFiles(connection, self._sessions, _warn)
+        self.service = Service(settings, self, self.files)
+        log_to_stderr(self.service.library.keys)
+        self._batcher = DeltaBatcher(self._show)
+
+    def view_of(self, session: OpenSession) -> View:
+        view = self.views.get(session.id)
+        if view is None or view.session is not session:
+            view = self.views[session.id] = View(session, self.connection, self.files, self.takes_notices)
+        return view
+
+    async def view(self, session_id: str) -> View:
+        return self.view_of(await self.service.session(session_id))
+
+    def publish(self, event: events.Event) -> None:
+        self._batcher.publish(event)
+
+    def _show(self, event: events.Event) -> None:
+        if view := self.views.get(event.session_id):
+            view.show(event)
+
+    async def drain(self) -> None:
+        await self.connection.channel.drain()
+
+    async def approve(self, request: ApprovalRequest) -> Approval:
+        view = self.views[request.session_id]
+        call = view.calls.get(request.item_id, {"toolCallId": request.item_id})
+        call = call | {"title": request.command or request.summary}
+        if call.get("kind") == "think":  # A subagent asks under its own item, which shows none of this.
+            call["content"] = updates.output(request.diff or "", "diff")
+        always = f"Always allow {first_line(', '.join(request.always or ()), 80)}"
+        options = {"allow_once": "Allow", "allow_always": always, "reject_once": "Reject"}
+        if not request.always:
+            del options["allow_always"]
+        match await self.choice(view, call, options):
+            case "allow_once":
+                return Approval("allow")
+            case "allow_always":
+                return Approval("allow_always")
+            case "reject_once":
+                return Approval("deny")
+        return Approval("deny", "the editor gave no answer")
+
+    async def choice(self, view: View, call: Json, names: dict[str, str]) -> str | None:
+        """Asks permission for a call. An option's id is its kind."""
+        params = {
+            "sessionId": view.session.id,
+            "toolCall": call | {"status": "pending"},
+            "options": [{"optionId": kind, "kind": kind, "name": name} for kind, name in names.items()],
+        }
+        try:
+            answer = await self.connection.ask("session/request_permission", params)
+        except JsonRpcException:
+            return None
+        match answer:
+            case {"outcome": {"outcome": "selected", "optionId": str(chosen)}} if chosen in names:
+                return chosen
+        return None
+
+    async def wind_down(self) -> None:
+        for view in list(self.views.values()):
+            view.cancelled = True
+            await view.session.cancel()
+
+    async def aclose(self) -> None:
+        await self.service.aclose()
+
+    def _sessions(self) -> list[OpenSession]:
+        return list(self.service.sessions.values())
+
+
+def _warn(session: OpenSession, text: str) -> None:
+    session.scribe().complete(Notice(id=new_item_id(), text=text, level="warning"))

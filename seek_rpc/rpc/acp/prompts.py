@@ -1,0 +1,145 @@
+"""The methods that run, steer and cancel turns and slash commands."""
+
+import asyncio
+import os
+import re
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from seek_rpc.app.commands import COMMANDS, run_command
+from seek_rpc.app.commands.table import Response
+from seek_rpc.app.running import RunningTurn
+from seek_rpc.app.session import TurnRequest
+from seek_rpc.core.changes import Reversal
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.session import MemoryEntry, TurnStatus
+from seek_rpc.rpc.acp import updates
+from seek_rpc.rpc.acp.blocks import Block, read_prompt
+from seek_rpc.rpc.acp.peer import AcpPeer
+from seek_rpc.rpc.acp.sessions import SessionParams
+from seek_rpc.rpc.acp.updates import Json
+from seek_rpc.rpc.acp.view import View
+from seek_rpc.rpc.table import Section
+from seek_rpc.sessions.transcript import new_item_id
+
+STOP_REASONS: dict[TurnStatus, str] = {
+    "completed": "end_turn",
+    "cancelled": "cancelled",
+    "max_steps": "max_turn_requests",
+    "max_cost": "max_turn_requests",
+    "looping": "max_turn_requests",
+    "context_full": "max_tokens",
+}
+
+section = Section("Prompts")
+
+
+@frozen
+class PromptParams(SessionParams):
+    prompt: tuple[Block, ...]
+
+
+@section.method("session/prompt")
+async def prompt(peer: AcpPeer, params: PromptParams) -> Json:
+    view = await peer.view(params.sessionId)
+    given = read_prompt(params.prompt, view.workspace)
+    if not view.session.activity.busy:
+        view.cancelled = False
+    reason = "end_turn"
+    try:
+        if _is_command(given.text):
+            turn = await _command(peer, view, given.text)
+        else:
+            request = TurnRequest(given.input(), briefing="\n\n".join(given.embedded))
+            turn = await view.session.start_turn(request)
+        if turn:
+            reason = await _outcome(view, turn)
+    except SeekError as error:
+        if not view.cancelled or error.kind == "busy":  # ACP forbids an error after a cancel.
+            raise
+    return {"stopReason": "cancelled" if view.cancelled else reason}
+
+
+@section.method("session/cancel")
+async def cancel(peer: AcpPeer, params: SessionParams) -> None:
+    view = await peer.view(params.sessionId)
+    view.cancelled = True
+    await view.session.cancel()
+
+
+@section.method("_session/steering")
+async def steer(peer: AcpPeer, params: PromptParams) -> Json:
+    view = await peer.view(params.sessionId)
+    given = read_prompt(params.prompt, view.workspace)
+    try:
+        await view.session.steer(given.input(*given.embedded))
+    except SeekError as error:
+        if error.kind != "nothing_to_do":
+            raise
+        return {"outcome": "promptRequired"}
+    return {"outcome": "injected"}
+
+
+async def _outcome(view: View, turn: RunningTurn) -> str:
+    if view.cancelled:
+        turn.cancel()
+    ended = await turn.run()
+    if ended.unsent:
+        view.say("This did not reach the model:\n" + updates.fenced("\n\n".join(ended.unsent)))
+    if ended.status not in STOP_REASONS:
+        raise SeekError("model_error", ended.error or "The turn failed.")
+    if ended.error:
+        view.say(updates.as_markdown(ended.error))
+    return STOP_REASONS[ended.status]
+
+
+def _is_command(text: str) -> bool:
+    """A prompt may also begin with a path."""
+    word = re.match(r"\s*/([\w:-]+)(?!\S)", text)
+    return word is not None and (word[1].casefold() in COMMANDS or not os.path.exists(f"/{word[1]}"))
+
+
+async def _command(peer: AcpPeer, view: View, line: str) -> RunningTurn | None:
+    try:
+        done = await run_command(peer.service, view.session, line)
+    except SeekError as error:
+        if error.kind in ("no_key", "busy"):
+            raise
+        view.say(updates.as_markdown(error.message))  # An answer to read, and no fault of the agent's.
+        return None
+    match done:
+        case Response(data={"candidates": [_, *_] as candidates}):
+            await _offer_to_remember(peer, view, candidates)
+        case Response(session=fork) if fork and fork is not view.session:
+            await peer.service.close_session(fork.id)  # ACP can't move a client to another session.
+            view.say(f"{done.text} Open it from the editor's list of sessions.")
+        case Response(text=text):
+            block = "\n" in text.strip() or done.format == "diff"
+            view.say(updates.fenced(text, done.format) if block else updates.as_markdown(text))
+    if isinstance(done.data, Reversal) and done.data.conversation:
+        view.say("The editor shows the conversation as it was until you load the session again.")
+    return done.turn
+
+
+async def _offer_to_remember(peer: AcpPeer, view: View, candidates: Sequence[MemoryEntry]) -> None:
+    for entry in candidates:
+        if view.cancelled:
+            return
+        call: Json = {
+            "toolCallId": new_item_id(),
+            "title": f"Remember {entry.name}: {entry.tagline}",
+            "kind": "other",
+            "content": updates.output(entry.content),
+        }
+        view.send({"sessionUpdate": "tool_call", "status": "pending"} | call)
+        status = "failed"
+        try:
+            if (
+                await peer.choice(view, call, {"allow_once": "Remember", "reject_once": "Skip"})
+                == "allow_once"
+            ):
+                await asyncio.to_thread(view.session.around.memory.save, entry)
+                status = "completed"
+        finally:
+            view.revise(call["toolCallId"], status=status)

@@ -1,0 +1,117 @@
+"""What the client has been shown of one open session, and the updates that keep that current."""
+
+import asyncio
+from typing import Any
+
+from seek_rpc.app.session import OpenSession
+from seek_rpc.core import events, items
+from seek_rpc.core.items import Item
+from seek_rpc.rpc.acp import updates
+from seek_rpc.rpc.acp.files import ClientFiles
+from seek_rpc.rpc.acp.updates import Json, Work
+from seek_rpc.rpc.connection import Connection
+from seek_rpc.sessions.transcript import new_item_id
+
+LIVE_CHARACTERS = 8000
+LIVE_SECONDS = 0.2  # An update replaces a call's whole content, so live output goes in few.
+REPLAYED_AT_ONCE = 50
+
+
+class View:
+    def __init__(
+        self, session: OpenSession, connection: Connection, files: ClientFiles, notices: bool
+    ) -> None:
+        self.session = session
+        self.workspace = session.around.tools.workspace
+        self.cancelled = False  # Since the last prompt came.
+        self.calls: dict[str, Json] = {}  # Those in progress, as they were first shown.
+        self._connection, self._files, self._notices = connection, files, notices
+        self._root = files.folders.get(self.workspace.root, self.workspace.root)
+        self._shown = session.info
+        self._streamed: set[str] = set()
+        self._live: dict[str, str] = {}
+        self._due: set[str] = set()
+
+    def send(self, update: Json) -> None:
+        self._connection.notify("session/update", {"sessionId": self.session.id, "update": update})
+
+    def say(self, text: str) -> None:
+        self.send(updates.aside(new_item_id(), text))
+
+    def revise(self, call_id: str, **fields: Any) -> None:
+        self.send({"sessionUpdate": "tool_call_update", "toolCallId": call_id} | fields)
+
+    def config_options(self) -> list[Json]:
+        return updates.config_options(self.session.info, self.session.gateway.models())
+
+    async def replay(self) -> None:
+        past, _ = await asyncio.to_thread(self.session.log.state.page)
+        for number, item in enumerate(past, 1):
+            self.send(updates.whole(item, self._root))
+            if number % REPLAYED_AT_ONCE == 0:
+                await asyncio.sleep(0)
+                await self._connection.channel.drain()
+
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.ItemDelta() if event.item_type in updates.CHUNKS:
+                self._streamed.add(event.item_id)
+                self.send(updates.chunk(event.item_type, event.item_id, event.delta))
+            case events.ItemDelta():
+                self._add_output(event.item_id, event.delta)
+            case events.ItemStarted(item=item) if isinstance(item, Work):
+                call = self.calls[item.id] = updates.tool_call(item, self._root, self._text_before(item))
+                self.send({"sessionUpdate": "tool_call"} | call)
+            case events.ItemCompleted():
+                self._complete(event.item)
+            case events.ApprovalResolved() if event.item_id in self.calls and event.decision != "cancelled":
+                self.revise(event.item_id, status="in_progress", title=self.calls[event.item_id]["title"])
+            case events.UsageUpdated():
+                self.send(updates.usage(event.context_tokens, event.context_window, event.usage.cost_usd))
+            case events.SessionUpdated() | events.TurnStarted():
+                self._show_settings()
+
+    def _complete(self, item: Item) -> None:
+        if isinstance(item, Work):
+            self._live.pop(item.id, None)
+            shown, call = self.calls.pop(item.id, {}), updates.tool_call(item, self._root)
+            if isinstance(item, items.FileChange) and not item.error:
+                del call["content"]  # The diff of the whole file stays.
+            self.revise(item.id, **{key: value for key, value in call.items() if value != shown.get(key)})
+        elif item.id in self._streamed:
+            self._streamed.remove(item.id)
+        elif isinstance(item, items.Notice) and self._notices:
+            title, _, rest = item.text.partition("\n")
+            more = {"description": rest} if rest else {}
+            self.send({"sessionUpdate": "notice", "severity": item.level, "title": title} | more)
+        elif not isinstance(item, items.UserMessage):  # The client shows what it sent.
+            self.send(updates.whole(item, self._root))
+
+    def _text_before(self, item: Item) -> str | None:
+        if isinstance(item, items.FileChange) and len(item.changes) == 1 and item.changes[0].diff:
+            text = self._files.last_seen(self._root / item.changes[0].path)
+            return text and self.session.around.tools.keys.blank(text)
+        return None
+
+    def _add_output(self, call_id: str, delta: str) -> None:
+        def send() -> None:
+            self._due.remove(call_id)
+            if call_id in self._live:
+                self.revise(call_id, content=updates.output(self._live[call_id]))
+
+        self._live[call_id] = (self._live.get(call_id, "") + delta)[-LIVE_CHARACTERS:]
+        if call_id not in self._due:
+            self._due.add(call_id)
+            asyncio.get_running_loop().call_later(LIVE_SECONDS, send)
+
+    def _show_settings(self) -> None:
+        before = self._shown
+        now = self._shown = self.session.info
+        if now.title != before.title:
+            self.send(
+                {"sessionUpdate": "session_info_update", "title": now.title, "updatedAt": now.updated_at}
+            )
+        if now.mode != before.mode:
+            self.send({"sessionUpdate": "current_mode_update", "currentModeId": now.mode})
+        if (now.mode, now.model, now.effort) != (before.mode, before.model, before.effort):
+            self.send({"sessionUpdate": "config_option_update", "configOptions": self.config_options()})
