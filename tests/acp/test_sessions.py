@@ -61,7 +61,7 @@ def test_an_edit_is_approved_undone_and_loaded_by_another_process(world):
         for line, text in [("/undo", BEFORE), ("/redo", AFTER), ("/restore 1", BEFORE)]:
             assert editor.prompt(line) == "end_turn"
             assert world.read("a.txt") == text
-            assert "a.txt" in editor.text()
+            assert editor.text().count("a.txt") == 1
         editor.prompt("/undoo")
         assert "Did you mean /undo?" in editor.text()
         assert not any(message.get("method", "").startswith("fs/") for message in editor.received)

@@ -12,8 +12,10 @@ from seek_rpc.core.text import counted, first_line
 STYLES: dict[str, Style] = {"ready": "green", "failed": "red", "starting": "yellow", "untrusted": "yellow"}
 PATIENCE_SECONDS = 30
 
+Json = Annotated[bool, "Print JSON."]
 
-async def main(invocation: Invocation, *, json: Annotated[bool, "Print JSON."] = False) -> int:
+
+async def main(invocation: Invocation, *, json: Json = False) -> int:
     """Start the MCP servers, and list their tools. The status is 1 if one is malformed or fails.
 
     A project's own servers are not started until you trust them.
@@ -45,7 +47,12 @@ def forget(invocation: Invocation, servers: Annotated[Sequence[str], "Their name
     _set(invocation, servers, trusted=False)
 
 
-ACTIONS = {"list": main, "trust": trust, "forget": forget}
+async def list_servers(invocation: Invocation, *, json: Json = False) -> int:
+    """The same as `seek mcp` alone."""
+    return await main(invocation, json=json)
+
+
+ACTIONS = {"list": list_servers, "trust": trust, "forget": forget}
 
 
 def _set(invocation: Invocation, names: Sequence[str], trusted: bool) -> None:

@@ -80,6 +80,8 @@ class View:
             self.revise(item.id, **{key: value for key, value in call.items() if value != shown.get(key)})
         elif item.id in self._streamed:
             self._streamed.remove(item.id)
+        elif isinstance(item, items.Notice) and item.level == "info" and not self.session.running:
+            pass  # The record of an undo, of which the command's own answer tells.
         elif isinstance(item, items.Notice) and self._notices:
             title, _, rest = item.text.partition("\n")
             more = {"description": rest} if rest else {}
