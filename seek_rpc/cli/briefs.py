@@ -122,10 +122,13 @@ def review_rows(review: items.Review) -> Iterator[Row]:
 
 
 def approval_rows(request: ApprovalRequest) -> Iterator[Row]:
-    summary = request.summary.removesuffix(first_line(request.command or ""))  # It follows in full.
-    yield Row(("? ", "yellow"), summary.rstrip(), "bold")
+    summary = request.summary
+    if request.command and summary.endswith(shown := first_line(request.command)):
+        summary = summary.removesuffix(shown).rstrip().replace("Run", "Run this command", 1)
+    yield Row(("? ", "yellow"), summary, "bold")
     if request.command is not None:
         yield Row(("  $ ", "dim"), request.command)
     yield from diff_rows(request.diff or "")
     if request.always:
-        yield Row(INDENT, f"Always would allow, in this project: {', '.join(request.always)}", "dim")
+        covered = "this exact command" if request.always == (request.command,) else ", ".join(request.always)
+        yield Row(INDENT, f"Always allows, in this project: {covered}", "dim")

@@ -13,19 +13,26 @@ from seek_rpc.core.tasks import uninterrupted
 
 @asynccontextmanager
 async def opened(invocation: Invocation, host: Host) -> AsyncIterator[tuple[Service, OpenSession]]:
-    """A session that was made for this run, unnamed, and never had a prompt is not kept."""
-    service, choice = Service(invocation.settings, host), invocation.choice
+    service = Service(invocation.settings, host)
     log_to_stderr(service.library.keys)
     made: OpenSession | None = None
 
     async def close() -> None:
-        if made and not made.info.turns and not made.info.goal and not made.activity.busy:
-            await service.delete_session(made.id)
-        await service.aclose()
+        try:
+            if made:
+                await discard_if_unused(service, made)
+        finally:
+            await service.aclose()
 
     try:
-        session = await service.chosen_session(choice)
-        made = None if choice.latest or invocation.named_session else session
+        session = await service.chosen_session(invocation.choice)
+        made = None if invocation.choice.latest or invocation.named_session else session
         yield service, session
     finally:
         await uninterrupted(close())
+
+
+async def discard_if_unused(service: Service, session: OpenSession) -> None:
+    """So that a start that came to nothing leaves nothing in the list."""
+    if session.log.saved and not (session.info.turns or session.info.goal or session.activity.busy):
+        await service.delete_session(session.id)

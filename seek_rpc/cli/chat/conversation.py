@@ -25,7 +25,7 @@ from seek_rpc.cli.chat.typist import Typist
 from seek_rpc.cli.invocation import Invocation
 from seek_rpc.cli.output import BLANK, Row, out
 from seek_rpc.cli.questions import terminal
-from seek_rpc.cli.serving import opened
+from seek_rpc.cli.serving import discard_if_unused, opened
 from seek_rpc.core.errors import SeekError, explain
 from seek_rpc.core.session import SlashCommand
 
@@ -41,8 +41,8 @@ async def chat(invocation: Invocation) -> None:
             conversation = Conversation(service, session, display, console.input)
             await conversation.run()
         screen.say_goodbye(conversation.session)
-        if conversation.session is not session and not conversation.session.info.turns:
-            await service.delete_session(conversation.session.id)
+        for made in conversation.new_sessions:
+            await discard_if_unused(service, made)
 
 
 class Conversation:
@@ -50,6 +50,7 @@ class Conversation:
         self, service: Service, session: OpenSession, display: screen.ChatDisplay, keyboard: Input
     ) -> None:
         self.session = session
+        self.new_sessions: list[OpenSession] = []
         self._service, self._display = service, display
         self._typist = Typist(keyboard, self._typed_meanwhile, self._interrupt)
         self._queued: deque[str] = deque()
@@ -110,6 +111,7 @@ class Conversation:
             fresh = await self._service.new_session(
                 info.cwd, model=info.model, mode=info.mode, effort=info.effort
             )
+            self.new_sessions.append(fresh)
             response = Response(f"Session {fresh.id} is new.", session=fresh)
         else:
             with self._working("Ctrl-C stops"), self._display.leaving_results_to_the_command():

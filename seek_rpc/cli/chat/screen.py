@@ -60,7 +60,8 @@ def greet(session: OpenSession, display: ChatDisplay) -> None:
     try:
         session.model()
     except SeekError as error:
-        out.rows([BLANK, Row(("! ", "yellow"), f"{error.message} `seek demo` needs none.", "yellow")])
+        aside = " `seek demo` needs none." if error.kind == "no_key" else ""
+        out.rows([BLANK, Row(("! ", "yellow"), error.message + aside, "yellow")])
 
 
 def status(session: OpenSession) -> str:
@@ -72,12 +73,8 @@ def status(session: OpenSession) -> str:
         [counted(jobs, "job")] if (jobs := sum(j.status == "running" for j in session.jobs.list())) else []
     )
     parts += [f"goal: {first_line(info.goal, 30)}"] if info.goal else []
-    lines = [""]
-    for part in (*parts, *usage.split(" · ")) if info.usage.prompt_tokens else parts:
-        if len(f"{lines[-1]} · {part}") >= out.width and lines[-1]:
-            lines.append("")
-        lines[-1] += f" · {part}" if lines[-1] else part
-    return printable("\n".join(lines))
+    setup = " · ".join(parts)
+    return printable(f"{setup} · {usage}" if len(setup) + len(usage) + 3 < out.width else f"{setup}\n{usage}")
 
 
 def show_ending(ended: events.TurnCompleted) -> None:

@@ -82,7 +82,7 @@ def _model(invocation: Invocation) -> Finding:
     if route.address is None:
         return "fault", f"There is no URL for {route.id}. Give --api-url."
     manner = f"effort {options.effort or DEFAULT_EFFORT}, mode {options.mode or DEFAULT_MODE}"
-    return "ok", f"{route.id} at {route.address.host}, {manner}"
+    return "ok", f"{route.id} at {route.address.origin}, {manner}"
 
 
 def _key(invocation: Invocation) -> Finding:
@@ -95,7 +95,9 @@ def _key(invocation: Invocation) -> Finding:
     credential = router.credential(route)
     if credential.key:
         return "ok", credential.advice.replace("Check the key from", "Set in").removesuffix(".")
-    return "note", credential.advice.replace("No key was sent.", "None, which suits a local server. Else:")
+    return "note", credential.advice.replace(
+        "No key was sent.", "None is set, and a local server may need none."
+    )
 
 
 def _prompt(invocation: Invocation) -> Finding:

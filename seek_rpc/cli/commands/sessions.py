@@ -86,7 +86,7 @@ def _row(session: Session) -> list[Span]:
 
 def show(invocation: Invocation, id: Id, *, format: Format = "text", json: AsJson = False) -> None:
     """Print a transcript, with the sequence numbers that fork and compact take."""
-    state = invocation.library.store.read(id)
+    state = invocation.library.read(id)
     if state.summary.damage:
         err.line(("warning: ", "yellow"), state.summary.damage)
     if json or format == "json":
@@ -131,7 +131,7 @@ def fork(
     from seek_rpc.sessions.fork import forked_records
 
     store = invocation.library.store
-    state = store.read(id)
+    state = invocation.library.read(id)
     turns = {number: turn for turn, number in state.turn_ends.items()}
     if through is not None and through not in turns:
         ends = f"Those that do: {', '.join(map(str, list(turns)[-20:]))}." if turns else "No turn has ended."
@@ -160,6 +160,8 @@ def compact(
     invocation.router()
     log = invocation.library.store.open(id)
     try:
+        for missed in filter(None, invocation.library.read(id).records[len(log.state.records) :]):
+            log.append(missed)  # Undos, which `show` has numbered already.
         state, newest = log.state, len(log.state.records) - 1
         if last > newest or not any(first <= source <= last for source in state.context.sources):
             problem = f"goes past the last record, {newest}" if last > newest else "holds no message"
@@ -190,7 +192,7 @@ def export(
     """Print a transcript as Markdown, or as one HTML page."""
     from seek_rpc.sessions.export import exported
 
-    out.exact(exported(invocation.library.store.read(id), format))
+    out.exact(exported(invocation.library.read(id), format))
 
 
 def delete(invocation: Invocation, ids: Annotated[Sequence[str], "The sessions", Flag(metavar="ID")]) -> None:

@@ -10,30 +10,35 @@ from seek_rpc.cli.serve.commands import Cancel, Command, Compact, Decision, Goal
 from seek_rpc.cli.serve.reporter import Reporter
 from seek_rpc.core.errors import SeekError, explain
 from seek_rpc.core.session import Input, TextPart
+from seek_rpc.rpc.channel import Channel
+
+INPUT_ENDED, WORK_ENDED = object(), object()
 
 
 class Dispatcher:
     def __init__(self, session: OpenSession, reporter: Reporter) -> None:
-        self.inbox: asyncio.Queue[bytes | None] = asyncio.Queue()  # None: the work in hand has ended.
+        self._inbox: asyncio.Queue[Any] = asyncio.Queue()
         self._session, self._reporter = session, reporter
+        self._blank = session.around.tools.keys.blank
         self._waiting: deque[Input | Compact] = deque()
         self._work: asyncio.Future[Any] | None = None
 
-    async def run(self) -> None:
+    async def run(self, channel: Channel) -> None:
         """Until the input has ended, and all that it asked for is done."""
+        channel.start(self._inbox.put_nowait)
+        input_ended = asyncio.create_task(channel.input_ended.wait())
+        input_ended.add_done_callback(lambda _: self._inbox.put_nowait(INPUT_ENDED))
         listening = True
         while listening or self._work:
-            line = await self.inbox.get()
-            if line == b"":
+            message = await self._inbox.get()
+            if message is INPUT_ENDED:
                 listening = False
                 self._reporter.stop_asking()
-            elif line:
+            elif message is not WORK_ENDED:
                 try:
-                    await self._handle(parse_command(line))
+                    await self._handle(parse_command(message))
                 except SeekError as error:
-                    self._reporter.emit(
-                        "command_error", error=self._session.around.tools.keys.blank(error.message)
-                    )
+                    self._reporter.emit("command_error", error=self._blank(error.message))
             if self._work and self._work.done():
                 self._work = None
             while self._waiting and not self._work:
@@ -64,7 +69,7 @@ class Dispatcher:
                 raise
             parts = [TextPart(text=given)] if isinstance(given, str) else given
             text = "\n".join(part.text for part in parts if isinstance(part, TextPart))
-            self._reporter.emit("steer_dropped", content=self._session.around.tools.keys.blank(text))
+            self._reporter.emit("steer_dropped", content=self._blank(text))
 
     def _set_goal(self, goal: Goal) -> None:
         if goal.action == "set" and not goal.text.strip():
@@ -84,7 +89,7 @@ class Dispatcher:
                 self._work = (await self._session.start_turn(TurnRequest(work))).begin()
             except (SeekError, OSError) as error:
                 return self._reporter.emit("turn_failed", error=str(explain(error)))
-        return self._work.add_done_callback(lambda _: self.inbox.put_nowait(None))
+        return self._work.add_done_callback(lambda _: self._inbox.put_nowait(WORK_ENDED))
 
     async def _compact(self) -> None:
         self._reporter.compaction_ended = False

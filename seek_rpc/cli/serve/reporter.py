@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
 from typing import Any
 
 from seek_rpc.app.batching import DeltaBatcher
@@ -10,22 +9,26 @@ from seek_rpc.cli.results import usage_fields
 from seek_rpc.core import codec, events, items
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Approval, ApprovalRequest, Host
+from seek_rpc.rpc.channel import Channel
 
 DELTAS = {"agent_message": "assistant_delta", "reasoning": "reasoning_delta"}
 
 
 class Reporter(Host):
-    def __init__(self, write: Callable[[str], None]) -> None:
+    def __init__(self, channel: Channel) -> None:
         self.goal: str | None = None
         self.compaction_ended = False
-        self._write = write
+        self._channel = channel
         self._batcher = DeltaBatcher(self._translate)
         self._ids = itertools.count(1)
         self._waiting: dict[str, asyncio.Future[bool]] = {}
         self._can_ask = True
 
     def emit(self, event: str, **fields: Any) -> None:
-        self._write(f"{codec.dumps({'event': event, **fields})}\n")
+        self._channel.send(codec.dumps({"event": event, **fields}).encode())
+
+    async def drain(self) -> None:
+        await self._channel.drain()
 
     def publish(self, event: events.Event) -> None:
         self._batcher.publish(event)

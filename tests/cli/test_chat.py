@@ -1,0 +1,178 @@
+import random
+import stat
+import threading
+from itertools import pairwise
+
+from seek_rpc.cli.markdown import Blocks
+from seek_rpc.testing import Fail, Say, call
+from tests.cli.support import PROPOSAL, REVIEW, Terminal, branch_with_a_change, output, write
+from tests.world import KEY
+
+
+def test_an_answer_streams_and_can_be_steered_or_cancelled(world):
+    steered = threading.Event()
+    world.script(
+        Say("# Plan\n\nA **bold** start", hold=steered), "Steered.", Say("Endless", hold=threading.Event())
+    )
+    with Terminal(world) as chat:
+        chat.ends_with("›")
+        chat.type("Go\r")
+        chat.shows("Plan\n\nA bold start")
+        chat.type("And this\r/usage\r")
+        chat.shows("And this (waiting)")
+        steered.set()
+        chat.until(lambda screen: "› /usage\n\nprompt " in screen and screen.endswith("›"))
+        assert "› And this\n\nSteered." in chat.text
+
+        chat.type("More\r")
+        chat.shows("Endless")
+        chat.type("/undo\r\x03")
+        chat.ends_with("› /undo")
+        assert "Endless\n\n! The turn was cancelled." in chat.text
+        assert world.endpoint.requests[-1].abandoned.wait(30)
+
+        chat.type("\x03")
+        world.script(Fail("no_balance"))
+        chat.enter("Again", "✗")
+        assert all(
+            word in chat.text.rpartition("\n\n")[2] for word in ("prompt", "hit", "gen", "$", "context")
+        )
+        chat.type("\x04")
+        assert chat.status() == 0
+    assert chat.text.count("A bold start") == 1
+    assert "Working" not in chat.text
+    assert "seek --resume" in chat.text
+
+
+def test_approvals_show_the_diff_and_take_a_reason(world):
+    world.write({"a.txt": "old\n"})
+    edit = call("edit", path="a.txt", old_string="old", new_string="new")
+    world.script(
+        edit,
+        call("bash", command="rm a.txt"),
+        call("bash", command="touch b"),
+        call("bash", command="touch c"),
+    )
+    world.script("Over.")
+    with Terminal(world, "--mode", "ask") as chat:
+        chat.ends_with("›")
+        chat.type("Go\r")
+        for shown, answer in (("+new", "y"), ("$ rm a.txt", "no, keep it"), ("$ touch b", "a")):
+            chat.shows(shown)
+            chat.ends_with("say why not:")
+            chat.type(f"{answer}\r")
+        chat.shows("Over.")
+        assert (chat.colour_of("-old"), chat.colour_of("+new")) == ("red", "green")
+        assert (world.read("a.txt"), world.read("c")) == ("new\n", "")
+        assert "keep it" in world.results[1]
+        chat.enter("/undo 3", "Undone: 3 files")
+    assert world.read("a.txt") == "old\n"
+
+
+def test_commands_and_paths_complete_and_history_is_kept_without_keys(world):
+    world.write({"docs/my notes.txt": "first\nthe content\n"})
+    world.script("Read.", "Again.")
+    with Terminal(world) as chat:
+        chat.ends_with("›")
+        chat.type("/mod")
+        chat.shows("List the models")
+        chat.type("e yo")
+        chat.shows(" yolo")
+        chat.type("\t\r")
+        chat.shows("yolo mode")
+        chat.type(f"Use {KEY} on\\\r@mynot")
+        chat.shows("docs/my notes.txt")
+        chat.type("\t\r\r")
+        chat.shows("Read.")
+        assert "the content" in world.told
+        chat.enter("/new", "is new")
+        chat.type("/exit\r")
+        assert chat.status() == 0
+    assert KEY.encode() not in world.stored()
+    assert stat.S_IMODE((world.home / "history.jsonl").stat().st_mode) == 0o600
+    assert len(list(world.home.glob("sessions/*.jsonl"))) == 1
+
+    with Terminal(world, "--continue") as chat:
+        chat.shows("Read.")
+        chat.ends_with("›")
+        for recalled in ("/exit", "/new", '@"docs/my notes.txt"'):
+            chat.type("\x1b[A")
+            chat.ends_with(recalled)
+        assert "› Use [key hidden] on" in chat.text.rpartition("\n\n")[2]
+
+
+def test_no_save_keeps_no_history_and_ctrl_c_twice_leaves(world):
+    world.script("Sure.")
+    with Terminal(world, "--no-save") as chat:
+        chat.enter("A private matter", "Sure.")
+        chat.enter("/branch", "Branched")
+        chat.type("\x03")
+        chat.until(lambda screen: "Ctrl-C again" in screen and screen.endswith("›"))
+        chat.type("\x03")
+        assert chat.status() == 0
+    assert b"private" not in world.stored()
+
+
+def test_distilled_entries_are_saved_only_on_a_yes(world):
+    world.script("Noted.", PROPOSAL)
+    with Terminal(world) as chat:
+        chat.enter("We decide", "Noted.")
+        chat.type("/distill\r")
+        for shown, keys in [
+            ("one: About one", "y"),
+            ("two: About two", "n"),
+            ("three: About three", "e"),
+            ("Name: three", ""),
+            ("Tagline: About three", " edited"),
+            ("Content: Why.", ""),
+            ("three: About three edited", "y"),
+        ]:
+            chat.shows(shown)
+            chat.until(lambda screen, shown=shown: screen.endswith((shown, "[e]dit:")))
+            chat.type(f"{keys}\r")
+        chat.shows("Saved 2 of 3")
+    assert output(world.seek("memory", "list")) == "three\tAbout three edited\none\tAbout one\n"
+
+
+def test_plans_subagents_and_reviews_show_on_a_narrow_screen(world):
+    branch_with_a_change(world)
+    todos = [{"text": "Look", "status": "completed"}, {"text": "Fix", "status": "in_progress"}]
+    world.script(
+        call("todo", items=todos), call("subagent", task="Find it"), "It is in a.py.", "Found.", REVIEW
+    )
+    with Terminal(world, columns=44) as chat:
+        chat.enter("Go", "Found.")
+        assert "● To do: 1 of 2 done\n  ✓ Look\n  ▸ Fix" in chat.text
+        assert "● Subagent: Find it\n  │ It is in a.py." in chat.text
+        chat.enter("/review", "a.py:1: high: Wrong")
+        chat.enter("/help", "/distill")
+        chat.enter("/unod", "Did you mean")
+
+
+def test_text_from_the_model_and_from_files_stays_text(world):
+    hostile = "\x1b]0;owned\x07 [red]x[/red] <b>List<T></b> [go](https://example.invalid) &#x202e;"
+    world.script(Say(reasoning=hostile, calls=[write("a", hostile)]), hostile)
+    with Terminal(world, columns=120) as chat:
+        chat.enter("Go", "go (https://example.invalid) \\u202e")
+        chat.enter("/diff", "+\\x1b]0;owned")
+    assert chat.text.count("\\x1b]0;owned\\x07 [red]x[/red] <b>List<T></b>") == 3
+    assert b"\x1b]" not in chat.raw
+
+
+def test_a_terminal_without_unicode_or_colour_still_reads_well(world):
+    world.env |= {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "NO_COLOR": "1"}
+    world.script(write("a", "1\n"), "Done.")
+    with Terminal(world, "-p", "Go") as terminal:
+        assert terminal.status() == 0
+    assert "* Create a" in terminal.text
+    assert terminal.colour_of("+1") == "default"
+
+
+def test_markdown_is_cut_the_same_however_it_arrives():
+    blocks = ["Intro\n", "1. One\n\n   more\n", "````md\n```\n\ninner\n```\n````\n", "~~~\n\n~~~\n", "End\n"]
+    source, chance = "\n".join(blocks), random.Random(1)
+    for _ in range(50):
+        cuts = [0, *sorted(chance.sample(range(len(source)), 8)), len(source)]
+        stream = Blocks()
+        found = [block for a, b in pairwise(cuts) for block in stream.feed(source[a:b])]
+        assert [*found, stream.rest()] == blocks

@@ -1,0 +1,204 @@
+import base64
+import json
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from seek_rpc.testing import Fail, Say, call
+from tests.cli.support import (
+    FINDING,
+    REVIEW,
+    SEEK,
+    Terminal,
+    branch_with_a_change,
+    complaint,
+    output,
+    start,
+    write,
+)
+from tests.world import eventually
+
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+def result_of(world):
+    return json.loads(world.read("result.json"))
+
+
+def test_the_answer_goes_to_stdout_and_progress_to_stderr(world):
+    world.script(Say("Writing.", calls=[write("a.txt", "hi\n")]), "**Done.**")
+    done = world.seek("run", "Write", "it", "--result-file", "result.json")
+    result = result_of(world)
+    assert output(done) == "**Done.**\n"
+    assert done.stderr.splitlines() == [
+        f"session {result['session']}",
+        "Writing.",
+        "● Create a.txt",
+        "  @@ -0,0 +1 @@",
+        "  +hi",
+    ]
+    assert (result["status"], result["output"], result["steps"]) == ("completed", {"answer": "**Done.**"}, 2)
+    assert result["usage"]["total_tokens"] > result["usage"]["prompt_tokens"] > 0
+
+
+def test_json_streams_the_events_of_the_python_api(world):
+    world.script("Hello \x1b there")
+    events = [json.loads(line) for line in output(world.seek("-p", "Hi", "--json")).splitlines()]
+    assert [event["type"] for event in events[:2]] == ["thread.started", "turn.started"]
+    assert "".join(event.get("delta", "") for event in events) == "Hello \x1b there"
+    assert (events[-1]["type"], events[-1]["final_response"]) == ("turn.completed", "Hello \x1b there")
+
+
+def test_escapes_stay_text_even_in_a_pipe(world):
+    world.script(call("bash", command=r"printf '\033]0;title\007'"), "\x1b[2Jgone")
+    done = world.seek("--yolo", "-p", "Go")
+    assert output(done) == "\\x1b[2Jgone\n"
+    assert "\x1b" not in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["héllo 世界"], ["-"]])
+def test_text_survives_an_ascii_locale(world, arguments):
+    world.env |= {"LANG": "C", "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    world.script("ça 好")
+    assert output(world.seek("run", *arguments, input="\ufeffhéllo 世界\r\n")) == "ça 好\n"
+    assert '"héllo 世界"' in world.told
+
+
+def test_schema_and_prompt_files_work_as_people_save_them(world):
+    schema = '\r\n{"type": "object",\r\n "required": ["n"]}\r\n\r\n'
+    world.write(
+        {"s.json": schema.encode("utf-8-sig"), "p.md": "Be terse.\r\n".encode("utf-16"), "i.png": PNG}
+    )
+    world.configure(models={"deepseek-flash": {"images": True}})
+    world.script('```json\n{"n": 1}\n```')
+    flags = ("--output-schema", "s.json", "--system-prompt-file", "p.md", "--image", "i.png")
+    assert output(world.seek("run", "Count", *flags)) == '{"n":1}\n'
+    assert world.endpoint.requests[0].messages[0]["content"].startswith("Be terse.")
+    assert "data:image/png" in world.told
+
+
+def test_sessions_are_named_continued_and_resumed(world):
+    world.script("One.", "Two.", "Three.")
+    output(world.seek("--session", "work", "-p", "First"))
+    assert world.seek("--continue", "-p", "Second").stderr == "session work\n"
+    output(world.seek("--resume", "work", "-p", "Third"))
+    assert "One." in world.told
+    assert "Two." in world.told
+    assert f"--dir {world.project}" in complaint(world.seek("--resume", "work", "-p", "x", cwd=world.folder))
+
+
+def test_no_save_keeps_nothing(world):
+    world.script(write("a", "1"), "Done.")
+    done = world.seek("--no-save", "-p", "A private task")
+    assert (output(done), world.read("a")) == ("Done.\n", "1")
+    assert "session" not in done.stderr
+    assert [path.name for path in world.home.rglob("*") if path.is_file()] == ["config.json"]
+
+
+def test_with_no_terminal_approvals_are_denied(world):
+    world.script(write("a", "1"), "I could not.")
+    assert "Not approved" in world.seek("--mode", "ask", "-p", "Write", input="y\n").stderr
+    assert world.read("a") is None
+
+
+def test_on_a_terminal_it_asks_and_draws_the_answer_once(world):
+    world.script(write("a", "1\n"), "It is **written**.")
+    with Terminal(world, "--mode", "ask", "-p", "Write") as terminal:
+        terminal.ends_with("say why not:")
+        terminal.type("y\r")
+        assert terminal.status() == 0
+    assert terminal.text.count("It is written.") == 1
+    assert world.read("a") == "1\n"
+
+
+def test_ctrl_c_at_an_approval_interrupts_the_run(world):
+    world.script(write("a", "1\n"))
+    with Terminal(world, "--mode", "ask", "-p", "Write") as terminal:
+        terminal.ends_with("say why not:")
+        terminal.type("\x03")
+        assert terminal.status() == 130
+    assert world.read("a") is None
+
+
+@pytest.mark.parametrize(
+    ("step", "status"), [(Fail("no_balance"), "failed"), (call("list_dir"), "max_steps_exhausted")]
+)
+def test_a_turn_that_does_not_complete_fails_the_run(world, step, status):
+    world.script(step)
+    done = world.seek("-p", "Go", "--max-steps", 1, "--result-file", "result.json")
+    assert (done.returncode, done.stdout, result_of(world)["status"]) == (1, "", status)
+    assert done.stderr.splitlines()[-1] == f"error: run did not complete: {result_of(world)['reason']}"
+
+
+def test_a_run_that_cannot_start_replaces_an_old_result_and_leaves_no_session(world):
+    world.write({"result.json": '{"status": "completed"}'})
+    assert "no such file" in complaint(
+        world.seek("-p", "Go", "--image", "no.png", "--result-file", "result.json")
+    )
+    assert result_of(world)["status"] == "failed"
+    assert list(world.home.glob("sessions/*.jsonl")) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "status", "saying"),
+    [
+        (["-"], " \n", 2, "There is no task"),
+        (["x", "--result-file", "no/r.json"], "", 1, "a folder that exists"),
+        (["x", "--output-schema", "no.json"], "", 1, "no.json"),
+        (["--input-format", "json"], '{"version": 2}', 1, "Send version 1"),
+    ],
+)
+def test_bad_input_is_refused_before_any_request(world, arguments, stdin, status, saying):
+    assert saying in complaint(world.seek("run", *arguments, input=stdin), status)
+    assert world.endpoint.requests == []
+
+
+def test_ctrl_c_cancels_cleanly(world):
+    world.script(call("bash", command="touch started; sleep 60"), "Back again.")
+    process = start(world, "--yolo", "--session", "s", "-p", "Go", "--result-file", "result.json")
+    eventually(lambda: world.read("started") is not None)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=30)[1].endswith("error: run did not complete: It was interrupted.\n")
+    assert (process.returncode, result_of(world)["status"]) == (130, "interrupted")
+    assert output(world.seek("--session", "s", "-p", "Again")) == "Back again.\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_closed_pipe_makes_no_noise(world, flags):
+    world.script(Say("Too late.", hold=(closed := threading.Event())))
+    with start(world, "--no-save", "-p", "Go", *flags) as process:
+        world.endpoint.wait_for_requests(1)
+        process.stdout.close()
+        closed.set()
+        assert (process.stderr.read(), process.wait(30)) == ("", 141)
+
+
+def test_a_review_prints_its_findings(world):
+    branch_with_a_change(world)
+    world.script(REVIEW)
+    assert "a.py:1: high: Wrong\n  It is 2.\n\nOne fault.\n" in output(world.seek("review"))
+    assert "no ref named 'nope'" in complaint(world.seek("review", "--base", "nope"))
+
+
+def test_a_review_request_gives_a_result_file(world):
+    branch_with_a_change(world)
+    world.script(REVIEW, "Looks fine.", "Really.", "I said so.")
+    arguments = ("run", "--kind", "review", "--input-format", "json", "--result-file", "result.json")
+    request = '{"version":1,"request_id":"r1","input":{"base":"main"}}'
+    output(world.seek(*arguments, input=request))
+    result = result_of(world)
+    assert (result["status"], result["kind"], result["request_id"]) == ("completed", "review", "r1")
+    assert (result["output"]["findings"], result["output"]["scope"]["files"]) == ([FINDING], ["a.py"])
+
+    assert world.seek(*arguments, input=request).returncode == 1
+    assert result_of(world)["status"] == "no_report"
+
+
+def test_closed_standard_streams_are_no_crash(world):
+    world.script(write("a", "1"), "Done.")
+    command = ["sh", "-c", 'exec "$@" <&- 2>&-', "sh", *SEEK, "-p", "Go"]
+    assert subprocess.check_output(command, cwd=world.project, env=world.env) == b"Done.\n"
