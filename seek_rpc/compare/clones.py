@@ -7,7 +7,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from attrs import frozen
@@ -43,14 +43,14 @@ def find_repository(workspace: Path) -> Repository:
 
 def make_seed(repository: Repository, seed: Path, home: Path) -> None:
     """One copy for all attempts, so that they start alike whatever the user does meanwhile."""
-    hidden = home if home != repository.top and home.is_relative_to(repository.top) else seed
-    files = [path for path in _files(repository.top) if not path.is_relative_to(hidden)]
-    (seed / repository.inside).mkdir(parents=True, exist_ok=True)
-    for path in files:
-        copy = seed / path.relative_to(repository.top)
-        copy.parent.mkdir(parents=True, exist_ok=True)
+    top, make_folder = repository.top, cache(partial(os.makedirs, exist_ok=True))
+    hidden = f"{home.relative_to(top).as_posix()}/" if home.is_relative_to(top) else ()
+    names = [name for name in _files(top) if not name.startswith(hidden)]
+    make_folder(seed / repository.inside)
+    for name in names:
+        make_folder(os.path.dirname(copy := f"{seed}/{name}"))
         with suppress(FileNotFoundError):
-            shutil.copy2(path, copy, follow_symlinks=False)
+            shutil.copy2(f"{top}/{name}", copy, follow_symlinks=False)
     _borrow_history(repository.top, seed)
 
 
@@ -60,17 +60,17 @@ def make_clone(seed: Path, clone: Path) -> None:
     Git(str(clone)).run("update-index", "-q", "--unmerged", "--refresh", may_fail=True)
 
 
-def _files(top: Path) -> Iterator[Path]:
-    """All that git doesn't ignore, in submodules and nested repositories too."""
-    is_direct = cache(lambda folder: real(folder) == folder)  # A tracked folder may have become a link.
+def _files(top: Path) -> Iterator[str]:
+    """All that git doesn't ignore, in submodules and nested repositories too. Strings, as they are many."""
+    is_direct = cache(lambda folder: real(top / folder) == top / folder)  # It may have become a link.
     listed = Git(str(top)).run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for path in map(top.joinpath, dict.fromkeys(filter(None, listed.split("\0")))):
-        if not is_direct(path.parent):
+    for name in dict.fromkeys(entry.rstrip("/") for entry in listed.split("\0") if entry):
+        if not is_direct(name.rpartition("/")[0]):
             continue
-        if path.is_symlink() or path.is_file():
-            yield path
-        elif (path / ".git").exists():
-            yield from _files(path)
+        if os.path.isfile(path := f"{top}/{name}") or os.path.islink(path):
+            yield name
+        elif os.path.exists(f"{path}/.git"):
+            yield from (f"{name}/{inner}" for inner in _files(top / name))
 
 
 def _borrow_history(top: Path, seed: Path) -> None:

@@ -204,3 +204,10 @@ def test_two_runs_at_once_keep_apart_and_work_from_a_detached_worktree(world):
     assert [run["attempts"][0]["check"]["output"] for run in runs] == ["calc.py\n"] * 2
     assert "as --dir" in world.seek("compare", "adopt", runs[0]["id"], 1).stderr
     assert world.read("calc.py") == BUGGY
+
+
+def test_seeks_own_folder_stays_out_of_a_clone(world):
+    world.commit(PROJECT)
+    world.env["SEEK_HOME"] = str(world.home.rename(world.project / "home"))
+    (attempt,) = compare(world, "Fix", "--setup", "ls; false", expect=1)["attempts"]
+    assert attempt["setup"]["output"] == "calc.py\ntest.sh\n"
