@@ -51,7 +51,7 @@ class JobTool(Tool[JobArguments]):
         text = f"{output.rstrip() or '[No new output.]'}\n[{_state(job)}]"
         if self._jobs.is_sandboxed(job.id) and looks_stopped(job.command, output, job.exit_code or 0):
             text += f"\n{HINT}"
-        return Done(text, polling=arguments.action == "read")
+        return Done(text, polling=job.status == "running")
 
 
 def _state(job: Job) -> str:
