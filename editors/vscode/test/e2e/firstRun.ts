@@ -71,7 +71,7 @@ export const firstRun: Scenarios = {
 
   async "a missing or broken executable shows the paths tried, its stderr and the setting"(w) {
     const elsewhere = join(w.folder, "other tools", "seek");
-    w.editor.configure("Machine", { "seek.path": elsewhere });
+    w.editor.configure({ "seek.path": elsewhere });
     await w.sees("seek was not found");
     await w.sees(elsewhere);
     await w.picture("missing");
@@ -83,7 +83,7 @@ export const firstRun: Scenarios = {
     await w.button("seek.path").waitFor();
     await w.picture("failed");
 
-    w.editor.configure("Machine", {});
+    w.editor.reset();
     await w.box.waitFor();
   },
 };

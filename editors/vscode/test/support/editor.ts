@@ -19,6 +19,9 @@ const SETTINGS = {
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
   "json.schemaDownload.enable": false,
+  "remote.autoForwardPorts": false,
+  "workbench.reduceMotion": "on",
+  "editor.cursorBlinking": "solid",
   "files.autoSave": "off",
   "git.enabled": false,
   "editor.minimap.enabled": false,
@@ -59,6 +62,7 @@ export class Editor {
   readonly seek = join(this.folder, "my tools", "seek");
   url = "";
   browser!: Browser;
+  private readonly settings = {};
   private server?: ChildProcess;
 
   async start(): Promise<void> {
@@ -66,8 +70,8 @@ export class Editor {
     if (!prefix) throw new Error("CODE_SERVER_PREFIX is not set. Run `make e2e`, which sets it.");
     const executablePath = findChromium();
     write(this.seek, `#!/bin/sh\n[ "$1" = demo ] || . ../launch.sh\nexec "${VENV}/seek" "$@"\n`, 0o755);
-    this.configure("User", {});
-    this.configure("Machine", {});
+    write(join(this.folder, "data", "User", "settings.json"), JSON.stringify(SETTINGS));
+    this.reset();
     const at = (name: string) => join(this.folder, name);
     const node = join(prefix, "bin", "node");
     const entry = join(prefix, "share", "code-server", "out", "node", "entry.js");
@@ -101,9 +105,15 @@ export class Editor {
     this.url = await eventually(() => /HTTP server listening on (\S+)/.exec(output)?.[1]);
   }
 
-  configure(scope: "User" | "Machine", settings: object): void {
-    const usual = scope === "User" ? SETTINGS : { "seek.path": this.seek };
-    write(join(this.folder, "data", scope, "settings.json"), JSON.stringify({ ...usual, ...settings }));
+  /** Changes the machine's settings. */
+  configure(changes: object): void {
+    Object.assign(this.settings, changes);
+    write(join(this.folder, "data", "Machine", "settings.json"), JSON.stringify(this.settings));
+  }
+
+  /** Takes back what a test has set of seek's own. */
+  reset(): void {
+    this.configure({ "seek.path": this.seek });
   }
 
   async stop(): Promise<void> {

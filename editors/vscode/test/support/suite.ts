@@ -17,7 +17,7 @@ export function suite(editor: Editor, name: string, setup: Setup, scenarios: Sce
       await window?.close();
       window = undefined;
     };
-    before(() => editor.configure("Machine", {}));
+    before(() => editor.reset());
     after(close);
     for (const [title, scenario] of Object.entries(scenarios)) {
       it(title, async () => {

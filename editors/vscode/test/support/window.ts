@@ -156,7 +156,7 @@ export class Window {
     await shoot("narrow");
     await this.resizeSidebar(380);
     for (const [variant, [theme = "", kind = ""]] of Object.entries(THEMES).reverse()) {
-      this.editor.configure("User", { "workbench.colorTheme": theme });
+      this.editor.configure({ "workbench.colorTheme": theme });
       await this.page.locator(`.monaco-workbench.${kind}`).waitFor();
       await this.view.locator(`body[data-vscode-theme-id="${theme}"]`).waitFor();
       await shoot(variant);
