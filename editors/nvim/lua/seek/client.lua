@@ -1,0 +1,186 @@
+--- The one server and its current session, each opened when it is first needed.
+local buffers = require('seek.buffers')
+local chat = require('seek.chat')
+local state = require('seek.state')
+local task = require('seek.task')
+
+local M = {}
+
+M.PAGE = 200
+
+---@type seek.Server?
+local server
+
+---@param failure? seek.Failure
+local function exited(failure)
+  local was_up = server ~= nil
+  server, state.attached, state.activity = nil, false, nil
+  buffers.connect(nil)
+  if vim.v.exiting ~= vim.NIL then
+    return
+  end
+  require('seek.approval').withdraw()
+  chat.transcript():settle()
+  state.changed()
+  if failure and was_up then
+    chat.report(failure.message .. '\nYour next request starts it again.', 'error')
+  elseif failure then
+    task.notify(failure.message, vim.log.levels.ERROR)
+  end
+end
+
+---@type async fun(): seek.Server
+local connect = task.in_turn(function()
+  if not server then
+    local events = require('seek.events')
+    server = require('seek.server').start({
+      notifications = events.notifications,
+      requests = events.requests,
+      exited = exited,
+    })
+    buffers.connect(server)
+  end
+  return server
+end)
+
+function M.stop()
+  if server then
+    server:stop()
+  end
+end
+
+--- A request that needs no session.
+---@async
+---@param method string
+---@param params? table
+---@return any result
+---@return seek.Failure? failure
+function M.try(method, params)
+  local running = server or connect()
+  buffers.sync()
+  return running:try(method, params)
+end
+
+--- The result of a `try`, or its failure thrown.
+---@param result any
+---@param failure? seek.Failure
+---@return any
+function M.check(result, failure)
+  if failure then
+    error(failure, 0)
+  end
+  return result
+end
+
+---@param failure? seek.Failure
+---@return string?
+function M.kind(failure)
+  return failure and failure.data and failure.data.kind
+end
+
+---@async
+---@param method string
+---@param params? table
+---@return any
+function M.request(method, params)
+  return M.check(M.try(method, params))
+end
+
+---@param page seek.Page
+local function show(page)
+  local transcript = chat.transcript()
+  transcript.session_id = state.session.id
+  transcript:reset(page)
+  state.todos = (transcript:last('todo_list') or {}).items
+  state.changed()
+end
+
+--- Makes the result of `session/new` or `session/resume` the current session.
+---@async
+---@param opened table
+local function adopt(opened)
+  local previous = state.attached and state.session
+  if not state.session or state.session.id ~= opened.session.id then
+    require('seek.findings').clear()
+  end
+  state.session, state.attached = opened.session, true
+  state.context_tokens, state.context_window = opened.context_tokens, opened.context_window
+  show({ items = opened.items or {}, next_cursor = opened.next_cursor })
+  if previous and previous.id ~= opened.session.id then
+    M.request('session/close', { session_id = previous.id })
+  end
+end
+
+function M.require_idle()
+  if state.activity then
+    task.fail(('The agent is %s. Wait, or use :Seek cancel'):format(state.activity))
+  end
+end
+
+---@async
+function M.new()
+  M.require_idle()
+  adopt(M.request('session/new', { cwd = vim.fn.getcwd() }))
+end
+
+---@async
+---@param id string
+function M.resume(id)
+  M.require_idle()
+  local params = { session_id = id, limit = M.PAGE }
+  local opened, failure = M.try('session/resume', params)
+  if M.kind(failure) == 'wrong_folder' then
+    params.cwd =
+      vim.fn.fnamemodify(task.input("The session's folder has gone. It is now: ", vim.fn.getcwd()), ':p')
+    opened, failure = M.try('session/resume', params)
+  elseif M.kind(failure) == 'locked' then
+    task.select('Another process has this session open.', { 'Go on in a copy' })
+    params.session_id = M.request('session/fork', { session_id = id }).session.id
+    opened, failure = M.try('session/resume', params)
+  end
+  adopt(M.check(opened, failure))
+end
+
+--- The current session's id. After the server has died, this is what resumes it.
+---@type async fun(): string
+M.session_id = task.in_turn(function()
+  if not state.attached then
+    local _, failure = nil, { data = { kind = 'not_found' } }
+    if state.session then
+      _, failure = M.try('session/items', { session_id = state.session.id, limit = 1 })
+    end
+    if M.kind(failure) == 'not_found' then -- One that was never saved died with its server.
+      M.new()
+    else
+      M.resume(state.session.id)
+    end
+  end
+  return state.session.id
+end)
+
+--- As `try`, on the current session.
+---@async
+---@param method string
+---@param params? table
+---@return any result
+---@return seek.Failure? failure
+function M.attempt(method, params)
+  return M.try(method, vim.tbl_extend('keep', { session_id = M.session_id() }, params or {}))
+end
+
+--- As `request`, on the current session.
+---@async
+---@param method string
+---@param params? table
+---@return any
+function M.call(method, params)
+  return M.check(M.attempt(method, params))
+end
+
+--- After the conversation has been rewound, or that was redone.
+---@async
+function M.refetch()
+  adopt(M.call('session/resume', { limit = M.PAGE }))
+end
+
+return M

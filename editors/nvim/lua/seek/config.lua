@@ -1,0 +1,71 @@
+---@class seek.Options
+---@field cmd? string|string[] The executable, with any flags but `--rpc`.
+---@field side? 'left'|'right'
+---@field width? number Columns, or below 1 a share of the screen.
+---@field prompt_height? integer
+---@field diagnostics_wait? integer Milliseconds that a language server gets to judge an edit.
+
+---@class seek.Config
+---@field cmd string[]
+---@field side 'left'|'right'
+---@field width number
+---@field prompt_height integer
+---@field diagnostics_wait integer
+
+local M = {}
+
+local DEFAULTS = { cmd = { 'seek' }, side = 'right', width = 0.4, prompt_height = 5, diagnostics_wait = 1000 }
+
+local function is_string(value)
+  return type(value) == 'string'
+end
+
+local function is_count(value)
+  return type(value) == 'number' and value >= 0 and value % 1 == 0
+end
+
+---@type table<string, fun(value: any): boolean, string>
+local CHECKS = {
+  cmd = function(value)
+    local list = vim.islist(value) and #value > 0 and vim.iter(value):all(is_string)
+    return list or is_string(value), 'a path or a list of strings'
+  end,
+  side = function(value)
+    return value == 'left' or value == 'right', '"left" or "right"'
+  end,
+  width = function(value)
+    return type(value) == 'number' and value > 0, 'a number above 0'
+  end,
+  prompt_height = function(value)
+    return is_count(value) and value > 0, 'a number of lines'
+  end,
+  diagnostics_wait = function(value)
+    return is_count(value), 'a number of milliseconds'
+  end,
+}
+
+--- Read anew each time, so that `vim.g.seek` can be set at any moment.
+---@return seek.Config config With the default in place of each faulty option.
+---@return string[] faults
+function M.get()
+  local config, faults, given = vim.deepcopy(DEFAULTS), {}, vim.g.seek or {}
+  if type(given) ~= 'table' then
+    return config, { 'vim.g.seek must be a table.' }
+  end
+  for name, value in vim.spairs(given) do
+    if CHECKS[name] then
+      local valid, wanted = CHECKS[name](value)
+      if valid then
+        config[name] = name == 'cmd' and is_string(value) and { value } or value
+      else
+        faults[#faults + 1] = ('vim.g.seek.%s must be %s.'):format(name, wanted)
+      end
+    else
+      faults[#faults + 1] = ('vim.g.seek.%s is not an option. See :help seek-config'):format(name)
+    end
+  end
+  config.cmd[1] = vim.fs.normalize(config.cmd[1])
+  return config, faults
+end
+
+return M

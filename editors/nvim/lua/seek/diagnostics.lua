@@ -1,0 +1,65 @@
+--- Answers `editor/diagnostics`, by which the model learns of the errors that its edit made.
+local buffers = require('seek.buffers')
+local paths = require('seek.paths')
+local task = require('seek.task')
+
+local M = {}
+
+local QUIET_MS = 100 -- A language server may clear its diagnostics before it publishes new ones.
+
+---@type table<integer, integer>
+local published_at = {}
+
+vim.api.nvim_create_autocmd('DiagnosticChanged', {
+  group = vim.api.nvim_create_augroup('seek.diagnostics', {}),
+  callback = function(event)
+    published_at[event.buf] = vim.uv.now()
+  end,
+})
+
+--- Whether a language server has yet to judge the agent's last edit.
+---@param buf integer
+---@return boolean
+local function is_pending(buf)
+  local edited, published, now = buffers.edited_at[buf], published_at[buf] or 0, vim.uv.now()
+  return edited ~= nil
+    and now - edited < require('seek.config').get().diagnostics_wait
+    and (published <= edited or now - published < QUIET_MS)
+    and #vim.lsp.get_clients({ bufnr = buf }) > 0
+end
+
+---@async
+---@param buf integer
+---@return lsp.Diagnostic[]
+local function settled(buf)
+  buffers.reload(buf)
+  while is_pending(buf) do
+    task.await(function(done)
+      vim.defer_fn(done, 25)
+    end)
+  end
+  local findings, found = require('seek.findings').namespace, {}
+  for _, each in ipairs(vim.api.nvim_buf_is_loaded(buf) and vim.diagnostic.get(buf) or {}) do
+    if each.namespace ~= findings then
+      local start = { line = each.lnum, character = 0 }
+      found[#found + 1] =
+        { range = { start = start, ['end'] = start }, severity = each.severity, message = each.message }
+    end
+  end
+  return found
+end
+
+---@async
+---@param params { uris: string[] }
+---@return { uri: string, diagnostics: lsp.Diagnostic[] }[]
+function M.report(params)
+  buffers.sync() -- An edit may follow.
+  local files = {}
+  for index, uri in ipairs(params.uris) do
+    local buf = paths.buffer_at(uri)
+    files[index] = { uri = uri, diagnostics = buf and settled(buf) or {} }
+  end
+  return files
+end
+
+return M

@@ -1,0 +1,131 @@
+--- Taking the agent's work back: undo, redo and restore.
+local chat = require('seek.chat')
+local client = require('seek.client')
+local task = require('seek.task')
+local text = require('seek.text')
+
+local M = {}
+
+---@param files { path: string }[]
+---@return string
+local function named(files)
+  return text.some(vim.tbl_map(function(file)
+    return file.path
+  end, files))
+end
+
+--- Sends an undo, a redo or a restore. A conflict is the user's to decide.
+---@async
+---@param method string
+---@param params table
+---@param verb string
+---@return seek.Reversal
+function M.reverse(method, params, verb)
+  local reversal, failure = client.attempt(method, params)
+  local paths = client.kind(failure) == 'conflict' and not params.force and assert(failure).data.paths
+  if paths and paths[1] then
+    local overwrite = 'Overwrite them (this too can be taken back)'
+    local question = ('Other changes are in the way in %s.'):format(text.some(paths))
+    if task.select(question, { 'Leave everything as it is', overwrite }) ~= overwrite then
+      task.abandon()
+    end
+    reversal, failure = client.attempt(method, vim.tbl_extend('force', params, { force = true }))
+  end
+  client.check(reversal, failure)
+  if reversal.conversation then
+    client.refetch()
+  end
+  local what = reversal.files[1] and named(reversal.files)
+    or reversal.conversation and 'the conversation'
+    or 'no file differed'
+  task.mention(('%s: %s'):format(verb, what))
+  if reversal.left and reversal.left[1] then
+    local lines = vim.tbl_map(function(each)
+      return ('Left %s: %s'):format(each.path, each.reason)
+    end, reversal.left)
+    chat.report(table.concat(lines, '\n'), 'warning')
+  end
+  require('seek.changes').refresh()
+  return reversal
+end
+
+--- Picks any turn or tool call that still stands, and undoes it alone.
+---@async
+---@param force? boolean
+function M.revert(force)
+  local choices, turn = {}, nil
+  for change in vim.iter(client.call('change/list').changes):rev() do
+    if change.undone ~= 'all' then
+      if change.turn ~= turn then
+        turn = change.turn
+        choices[#choices + 1] = { label = ('All of turn %d'):format(turn), params = { turn = turn } }
+      end
+      local label = ('Turn %d, %s: %s%s'):format(
+        turn,
+        change.source,
+        named(change.files),
+        change.uncertain and ' (maybe not by the agent)' or ''
+      )
+      choices[#choices + 1] = { label = label, params = { change = change.id } }
+    end
+  end
+  if not choices[1] then
+    task.fail('There is nothing to undo.')
+  end
+  local params = task.select('Undo', choices, function(choice)
+    return choice.label
+  end).params
+  params.force = force
+  M.reverse('change/undo', params, 'Undone')
+end
+
+--- The prompts that began the turns in the chat, newest first.
+---@async
+---@return seek.Item[]
+function M.prompts()
+  client.session_id()
+  return vim
+    .iter(chat.transcript():items())
+    :rev()
+    :filter(function(item)
+      return item.type == 'user_message' and not item.steering
+    end)
+    :totable()
+end
+
+---@param item seek.Item
+---@return string
+function M.before(item)
+  return ('Before turn %d: %s'):format(item.turn, item.text)
+end
+
+local SCOPES =
+  { files = 'The files', conversation = 'The conversation', both = 'The files and the conversation' }
+
+---@async
+---@param turn? integer
+---@param scope? string
+---@param force? boolean
+function M.restore(turn, scope, force)
+  local prompts = M.prompts()
+  if not turn and not prompts[1] then
+    task.fail('This session has no turns yet.')
+  end
+  turn = turn or task.select('Go back to', prompts, M.before).turn
+  scope = scope
+    or task.select(
+      ('Restore to before turn %d'):format(turn),
+      { 'files', 'both', 'conversation' },
+      function(each)
+        return SCOPES[each]
+      end
+    )
+  local reversal = M.reverse('checkpoint/restore', { turn = turn, scope = scope, force = force }, 'Restored')
+  for _, item in ipairs(reversal.conversation and prompts or {}) do
+    if item.turn == turn then
+      require('seek.prompt').give_back(item.text)
+    end
+  end
+end
+
+return M

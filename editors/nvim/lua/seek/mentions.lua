@@ -1,0 +1,97 @@
+--- What a prompt can refer to: `@path`, `@path:3-9`, `@"a path"`, pasted lines and diagnostics.
+local paths = require('seek.paths')
+local task = require('seek.task')
+
+local M = {}
+
+local IMAGES = { png = true, jpg = true, jpeg = true, gif = true, webp = true }
+
+---@alias seek.Range { [1]: integer, [2]: integer } Lines from 1, the last included.
+
+---@param path string
+---@param range? seek.Range
+---@return string
+function M.format(path, range)
+  local name = path:find('%s') and ('@"%s"'):format(path) or '@' .. path
+  return range and ('%s:%d-%d'):format(name, range[1], range[2]) or name
+end
+
+--- A mention of a file's buffer, or the lines themselves of any other.
+---@param buf integer
+---@param range? seek.Range
+---@return string
+function M.buffer(buf, range)
+  if paths.is_file(buf) then
+    return M.format(paths.of(buf), range)
+  end
+  local lines = table.concat(
+    vim.api.nvim_buf_get_lines(buf, range and range[1] - 1 or 0, range and range[2] or -1, true),
+    '\n'
+  )
+  local fence = '```'
+  while lines:find(fence, 1, true) do
+    fence = fence .. '`'
+  end
+  return ('%s%s\n%s\n%s'):format(fence, vim.bo[buf].filetype, lines, fence)
+end
+
+---@param buf integer
+---@param range? seek.Range
+---@return string
+function M.diagnostics(buf, range)
+  local found = vim.tbl_filter(function(each)
+    return not range or each.lnum < range[2] and (each.end_lnum or each.lnum) + 1 >= range[1]
+  end, vim.diagnostic.get(buf))
+  if not found[1] then
+    task.fail('There are no diagnostics here.')
+  end
+  table.sort(found, function(a, b)
+    return a.lnum < b.lnum
+  end)
+  local lines = { M.buffer(buf, range) }
+  for _, each in ipairs(found) do
+    local severity = vim.diagnostic.severity[each.severity]:lower()
+    lines[#lines + 1] = ('- line %d, %s: %s'):format(each.lnum + 1, severity, each.message)
+  end
+  return table.concat(lines, '\n')
+end
+
+---@param path string
+---@param rest string What follows it.
+---@return table? part Nothing unless there is such a file: `@decorator` is only text.
+local function attachment(path, rest)
+  path = path:match('^~/') and vim.fs.normalize(path, { expand_env = false }) or path
+  local file = paths.absolute(path)
+  if path == '' or path:find('%z') or not (vim.uv.fs_stat(file) or vim.fn.bufloaded(file) == 1) then
+    return nil
+  elseif IMAGES[(path:match('%.(%a+)$') or ''):lower()] then
+    return { type = 'image', path = path }
+  end
+  local first, last = rest:match('^:(%d+)%-?(%d*)')
+  return {
+    type = 'file',
+    path = path,
+    range = first and { start = tonumber(first), ['end'] = tonumber(last) or tonumber(first) },
+  }
+end
+
+--- The input of a turn: the message, and each file that it mentions.
+---@param message string
+---@return table[]
+function M.parts(message)
+  local parts, seen = { { type = 'text', text = message } }, {}
+  for start in (' ' .. message):gmatch('[%s(]@()') do
+    local ahead = message:sub(start - 1, start + 1024)
+    local path, rest = ahead:match('^"([^"\n]+)"(%S*)')
+    local word = ahead:match('^%S*')
+    local bare = word:gsub('[.,;:!?)]+$', '')
+    local name, lines = bare:match('^(.-)(:%d+%-?%d*)$')
+    local part = path and attachment(path, rest) or attachment(bare, '') or name and attachment(name, lines)
+    if part and not seen[vim.inspect(part)] then
+      seen[vim.inspect(part)], parts[#parts + 1] = true, part
+    end
+  end
+  return parts
+end
+
+return M

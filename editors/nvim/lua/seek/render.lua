@@ -1,0 +1,203 @@
+--- Turns an item into lines of the chat. syntax/seekchat.vim colours them by their first characters.
+local text = require('seek.text')
+
+local M = {}
+
+local MARKS = { in_progress = '…', completed = '✓', failed = '✗', declined = '⊘' }
+local BOXES = { pending = '[ ]', in_progress = '[>]', completed = '[x]' }
+local VERBS = { add = 'create', update = 'edit', delete = 'delete' }
+local NOTICES = { info = '• ', warning = '⚠ ', error = '✗ ' }
+local OUTPUT, DIFF = '┊ ', '┆ '
+local HEAD_WIDTH, LIVE_LINES, MOST_LINES = 100, 4, 2000
+
+---@class seek.Rendered
+---@field lines string[]
+---@field step? boolean A tool call or the like: a head line, with a body to fold once it has ended.
+
+---@param lines string[]
+---@param prefix string
+---@param body string|string[]|nil
+---@param most? integer Of a longer body, the middle is left out.
+---@return string[] lines
+local function quote(lines, prefix, body, most)
+  body = type(body) == 'table' and body or text.lines(body --[[@as string?]])
+  local half = math.min(most or math.huge, #body) / 2
+  for number, line in ipairs(body) do
+    if number <= half or number > #body - half then
+      lines[#lines + 1] = prefix .. line
+    elseif number - 1 <= half then
+      lines[#lines + 1] = ('%s[%s left out]'):format(prefix, text.counted(#body - 2 * half, 'line'))
+    end
+  end
+  return lines
+end
+
+---@param item seek.Item
+---@param head string
+---@param note? string Follows the head, however long that is.
+---@param body? string
+---@return seek.Rendered
+local function step(item, head, note, body)
+  local mark = MARKS[item.status or item.live and 'in_progress' or 'completed'] or '•'
+  local lines =
+    { ('%s %s%s'):format(mark, text.line(head, HEAD_WIDTH), note and (' (%s)'):format(note) or '') }
+  if item.live then
+    local live = text.lines(item.live)
+    for number = math.max(#live - LIVE_LINES + 1, 1), #live do
+      lines[#lines + 1] = OUTPUT .. text.line(live[number], HEAD_WIDTH)
+    end
+  else
+    quote(lines, OUTPUT, body, MOST_LINES)
+  end
+  return { lines = lines, step = true }
+end
+
+--- Without the header that repeats the file's name.
+---@param diff string
+---@return string[]
+local function hunks(diff)
+  local start = diff:find('\n@@', 1, true)
+  return text.lines(start and diff:sub(start + 1) or diff)
+end
+
+---@type table<string, fun(item: seek.Item): seek.Rendered?>
+local renderers = {}
+
+function renderers.intro(item)
+  return { lines = { '• ' .. item.text } }
+end
+
+function renderers.user_message(item)
+  local lines = quote(item.steering and {} or { '## Turn ' .. item.turn }, '> ', item.text)
+  for _, name in ipairs(item.attachments or {}) do
+    if not item.text:find('@' .. name, 1, true) then
+      lines[#lines + 1] = '> @' .. text.line(name, HEAD_WIDTH)
+    end
+  end
+  return { lines = lines }
+end
+
+function renderers.agent_message(item)
+  if item.live then
+    return { lines = { '' } } -- The transcript appends to it.
+  end
+  local lines, fence = text.lines(item.text), nil
+  for _, line in ipairs(lines) do
+    local run = line:match('^%s*(```+)[^`]*$')
+    if run and (not fence or #run >= #fence) then
+      fence = not fence and run or nil
+    end
+  end
+  lines[#lines + 1] = fence -- A reply that was cut off would turn the rest of the chat into code.
+  return item.text ~= '' and { lines = lines } or nil
+end
+
+function renderers.reasoning(item)
+  return (item.live or item.text ~= '') and step(item, item.live and 'thinking' or 'thought', nil, item.text)
+    or nil
+end
+
+function renderers.command_execution(item)
+  local note = item.job_id and 'job ' .. item.job_id
+    or (item.exit_code or 0) ~= 0 and 'exit ' .. item.exit_code
+    or nil
+  local whole = (#item.command > 40 or item.command:find('\n')) and ('$ %s\n'):format(item.command) or ''
+  return step(item, '$ ' .. item.command, note, whole .. item.aggregated_output)
+end
+
+function renderers.file_change(item)
+  local names, body, signs = {}, {}, { ['+'] = 0, ['-'] = 0 }
+  for index, change in ipairs(item.changes) do
+    names[index] = ('%s %s'):format(VERBS[change.kind] or change.kind, change.path)
+    vim.list_extend(body, hunks(change.diff))
+  end
+  for _, line in ipairs(body) do
+    signs[line:sub(1, 1)] = (signs[line:sub(1, 1)] or 0) + 1
+  end
+  local note = body[1] and ('+%d -%d'):format(signs['+'], signs['-'])
+  local rendered = step(item, names[1] and text.some(names) or 'edit', note, item.error)
+  quote(rendered.lines, DIFF, item.live and {} or body, MOST_LINES)
+  return rendered
+end
+
+function renderers.tool_call(item)
+  local words = { item.tool }
+  for name, value in vim.spairs(item.arguments) do
+    local plain = type(value) == 'string' and (name == 'path' or name == 'pattern')
+    table.insert(
+      words,
+      plain and 2 or #words + 1,
+      plain and value or ('%s=%s'):format(name, vim.json.encode(value))
+    )
+  end
+  return step(item, table.concat(words, ' '), nil, item.result)
+end
+
+function renderers.subagent(item)
+  local usage = item.usage
+    and text.tokens(item.usage.prompt_tokens + item.usage.completion_tokens) .. ' tokens'
+  return step(item, 'subagent: ' .. item.task, usage, item.result)
+end
+
+function renderers.compaction(item)
+  local note = item.tokens_before
+    and item.tokens_after
+    and ('%s → %s tokens'):format(text.tokens(item.tokens_before), text.tokens(item.tokens_after))
+  return step(item, 'compact the conversation', note, item.error or item.summary)
+end
+
+function renderers.todo_list(item)
+  local lines = { '**To-do**' }
+  for _, todo in ipairs(item.items) do
+    lines[#lines + 1] = ('- %s %s'):format(BOXES[todo.status] or '[ ]', text.line(todo.text, 500))
+  end
+  return lines[2] and { lines = lines } or nil
+end
+
+function renderers.review(item)
+  local lines =
+    vim.list_extend({ '### Review: ' .. text.counted(#item.findings, 'finding') }, text.lines(item.summary))
+  for _, finding in
+    ipairs(item.findings --[=[@as seek.Finding[]]=])
+  do
+    local place = text.line(finding.file, 500) .. (finding.line and ':' .. finding.line or '')
+    vim.list_extend(
+      lines,
+      { '', ('- **%s** `%s` %s'):format(finding.severity, place, text.line(finding.title, 500)) }
+    )
+    quote(lines, '  ', finding.detail)
+    quote(lines, '  ', finding.suggestion and 'Suggestion: ' .. finding.suggestion)
+  end
+  return { lines = lines }
+end
+
+function renderers.notice(item)
+  return { lines = quote({}, NOTICES[item.level] or NOTICES.info, item.text) }
+end
+
+function renderers.output(item)
+  local lines = { '• ' .. text.line(item.line, HEAD_WIDTH) }
+  return { lines = quote(lines, item.format == 'diff' and DIFF or OUTPUT, item.text, MOST_LINES) }
+end
+
+--- Nothing is left out: the user answers for all of it.
+function renderers.approval(item)
+  local request = item.request ---@type seek.ApprovalRequest
+  local lines = quote({}, '⁇ ', request.summary)
+  if request.command and not request.summary:find(request.command, 1, true) then
+    quote(lines, OUTPUT, '$ ' .. request.command)
+  end
+  quote(lines, DIFF, hunks(request.diff or ''))
+  lines[#lines + 1] = '⁇ <CR> choose · ga allow · gd deny'
+  quote(lines, '⁇ ', request.always and 'gA always allow: ' .. table.concat(request.always, ', '))
+  return { lines = lines }
+end
+
+---@param item seek.Item
+---@return seek.Rendered? rendered Nothing for an item that is not to be seen.
+function M.item(item)
+  local rendered = renderers[item.type] and renderers[item.type](item)
+  return rendered and rendered.lines[1] and rendered or nil
+end
+
+return M

@@ -1,0 +1,158 @@
+--- The `seek --rpc` process, on Neovim's own JSON-RPC client.
+local task = require('seek.task')
+local well_formed = require('seek.text').well_formed
+
+local M = {}
+
+M.PROTOCOL = 1
+M.START_SECONDS = 30
+
+local CAPABILITIES = {
+  workspace = { applyEdit = true, workspaceEdit = { documentChanges = true } },
+  experimental = { seek = { save = true, diagnostics = true, well_formed = true } },
+}
+
+---@class seek.Handlers
+---@field notifications table<string, fun(params: any)>
+---@field requests table<string, async fun(params: any): table>
+---@field exited fun(failure: seek.Failure?) With no failure if we stopped it.
+
+---@class seek.Server
+---@field version string
+---@field private rpc table
+---@field private pending table<function, true>
+---@field private handlers seek.Handlers
+---@field private ended? seek.Failure
+local Server = {}
+Server.__index = Server
+
+--- The client sends the server's stderr nowhere but to the LSP log.
+---@param log string
+---@param offset integer
+---@param executable string
+---@return string?
+local function last_words(log, offset, executable)
+  local file = io.open(log, 'rb')
+  if not file then
+    return nil
+  end
+  file:seek('set', math.max(offset, file:seek('end') - 65536))
+  local chunks, entry = {}, vim.pesc(vim.inspect(executable)) .. '\t"stderr"\t["\']([^\r\n]*)["\']'
+  for chunk in file:read('*a'):gmatch(entry) do
+    chunks[#chunks + 1] = chunk:gsub('\\(.)', { n = '\n', r = '', t = ' ', ['"'] = '"', ['\\'] = '\\' })
+  end
+  file:close()
+  return vim.trim(table.concat(chunks):sub(-1000)):match('[^\n]+$')
+end
+
+---@async
+---@param method string
+---@param params? table
+---@return any result
+---@return seek.Failure? failure
+function Server:try(method, params)
+  local failure, result = task.await(function(done)
+    if self.ended then
+      return done(self.ended)
+    end
+    self.pending[done] = true -- The client calls nothing back when the process dies.
+    self.rpc.request(method, well_formed(params or vim.empty_dict()), function(...)
+      self.pending[done] = nil
+      done(...)
+    end)
+  end)
+  return result, failure
+end
+
+---@param method string
+---@param params table
+function Server:notify(method, params)
+  self.rpc.notify(method, well_formed(params))
+end
+
+---@param failure? seek.Failure Why, unless the user asked for it.
+function Server:stop(failure)
+  if self.ended then
+    return
+  end
+  self.ended = { message = 'The server has stopped.', shown = true }
+  if not self.rpc.is_closing() then
+    self.rpc.terminate()
+  end
+  self.handlers.exited(failure)
+  for done in pairs(self.pending) do
+    done(self.ended)
+  end
+end
+
+---@async
+---@private
+function Server:greet()
+  local late = vim.defer_fn(function()
+    self:stop({
+      message = ('The server did not answer in %d s. Run :checkhealth seek'):format(M.START_SECONDS),
+    })
+  end, M.START_SECONDS * 1000)
+  local result, failure = self:try('initialize', { capabilities = CAPABILITIES })
+  if not late:is_closing() then
+    late:close()
+  end
+  if
+    failure or vim.tbl_get(result or {}, 'capabilities', 'experimental', 'seek', 'protocol') ~= M.PROTOCOL
+  then
+    self:stop({ message = 'The server speaks another protocol. Update seek and the plugin together.' })
+    task.abandon()
+  end
+  self.version = result.serverInfo.version
+  self:notify('initialized', vim.empty_dict())
+end
+
+---@async
+---@param handlers seek.Handlers
+---@return seek.Server
+function M.start(handlers)
+  local config, faults = require('seek.config').get()
+  if faults[1] then
+    task.fail(faults[1])
+  end
+  local executable = vim.fn.exepath(config.cmd[1])
+  if executable == '' then
+    task.fail(("Can't find `%s`. Put it on $PATH, or set vim.g.seek.cmd."):format(config.cmd[1]))
+  end
+  local cmd = vim.list_extend({ executable }, config.cmd, 2)
+  cmd[#cmd + 1] = '--rpc'
+
+  local self = setmetatable({ pending = {}, handlers = handlers }, Server) --[[@as table]]
+  local log = require('vim.lsp.log').get_filename()
+  local offset = math.max(vim.fn.getfsize(log), 0)
+  local started, rpc = pcall(vim.lsp.rpc.start, cmd, {
+    notification = function(method, params)
+      if handlers.notifications[method] and not self.ended then
+        task.run(handlers.notifications[method], params)
+      end
+    end,
+    server_request = function(method, params)
+      if self.ended or not handlers.requests[method] then
+        return nil, vim.lsp.rpc.rpc_response_error(vim.lsp.protocol.ErrorCodes.MethodNotFound)
+      end
+      return well_formed(handlers.requests[method](params))
+    end,
+    on_error = function(code, detail)
+      require('vim.lsp.log').error('seek', vim.lsp.rpc.client_errors[code], detail)
+    end,
+    on_exit = vim.schedule_wrap(function(code, signal)
+      local how = signal ~= 0 and ('was ended by signal %d'):format(signal)
+        or ('exited with status %d'):format(code)
+      local why = last_words(log, offset, executable)
+      self:stop({ message = ('The server %s%s'):format(how, why and ': ' .. why or '.') })
+    end),
+  })
+  if not started then
+    task.fail(("Can't run %s. Is its interpreter still installed? Run :checkhealth seek"):format(executable))
+  end
+  self.rpc = rpc
+  self:greet()
+  return self
+end
+
+return M

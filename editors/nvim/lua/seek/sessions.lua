@@ -1,0 +1,177 @@
+--- Choosing, branching and condensing sessions, their settings and their jobs.
+local chat = require('seek.chat')
+local client = require('seek.client')
+local state = require('seek.state')
+local task = require('seek.task')
+local text = require('seek.text')
+
+local M = {}
+
+local MOST_LISTED = 200
+
+---@param session seek.Session
+---@param with_folder? boolean
+---@return string
+local function describe(session, with_folder)
+  local title = session.damage and 'damaged: ' .. session.damage
+    or session.title ~= '' and session.title
+    or 'untitled'
+  local folder = with_folder and ', ' .. vim.fn.fnamemodify(session.cwd, ':~') or ''
+  return ('%s  %s (%s%s)'):format(
+    session.updated_at:sub(1, 10),
+    text.line(title, 60),
+    text.counted(session.turns, 'turn'),
+    folder
+  )
+end
+
+---@async
+---@param params table
+---@return seek.Session[]
+local function list(params)
+  local sessions = client.request('session/list', params).sessions
+  if not sessions[1] then
+    task.fail(
+      params.cwd and 'No session was found in this folder. :Seek! sessions searches all.'
+        or 'No session was found.'
+    )
+  end
+  return sessions
+end
+
+---@async
+---@param query? string
+---@param everywhere? boolean
+function M.pick(query, everywhere)
+  local sessions =
+    list({ cwd = not everywhere and vim.fn.getcwd() or nil, query = query, limit = MOST_LISTED })
+  M.resume(task.select('Sessions', sessions, function(session)
+    return describe(session, everywhere)
+  end).id)
+end
+
+---@async
+---@param id? string By default the folder's newest session.
+function M.resume(id)
+  client.resume(id or list({ cwd = vim.fn.getcwd(), limit = 1 })[1].id)
+  chat.show()
+end
+
+--- Goes on in a copy of the conversation as it was just before a turn.
+---@async
+---@param turn? integer
+function M.branch(turn)
+  client.require_idle()
+  local history = require('seek.history')
+  local prompts = history.prompts()
+  turn = turn
+    or task.select('Branch from', { {}, unpack(prompts) }, function(item)
+      return item.turn and history.before(item) or 'Here'
+    end).turn
+  M.resume(client.call('session/fork', { through_turn = turn and turn - 1 }).session.id)
+  for _, item in ipairs(prompts) do
+    if item.turn == turn then
+      require('seek.prompt').give_back(item.text)
+    end
+  end
+end
+
+--- A request that calls the model outside a turn.
+---@async
+---@param activity 'compacting'|'distilling'
+---@param method string
+---@param params? table
+---@return any
+local function working(activity, method, params)
+  client.session_id()
+  client.require_idle()
+  state.activity = activity
+  state.changed()
+  local result, failure = client.attempt(method, params)
+  state.activity = state.activity == 'working' and 'working' or nil
+  state.changed()
+  return client.check(result, failure)
+end
+
+---@async
+---@param focus? string
+function M.compact(focus)
+  local done = working('compacting', 'session/compact', { focus = focus })
+  state.context_tokens = done.tokens_after
+  task.mention(
+    ('Compacted from %s to about %s tokens.'):format(
+      text.tokens(done.tokens_before),
+      text.tokens(done.tokens_after)
+    )
+  )
+end
+
+--- Saves only the candidates that the user picks.
+---@async
+---@param candidates { name: string, tagline: string, content: string }[]
+function M.remember(candidates)
+  while candidates[1] do
+    vim.cmd.redraw()
+    local entry = task.select("Save to the project's memory", candidates, function(each)
+      return ('%s: %s'):format(each.name, each.tagline)
+    end)
+    client.request('memory/save', { cwd = state.session.cwd, entry = entry })
+    chat.note({ type = 'notice', text = ('Remembered %s.'):format(entry.name) })
+    candidates = vim.tbl_filter(function(each)
+      return each.name ~= entry.name
+    end, candidates)
+  end
+end
+
+---@async
+function M.distill()
+  local candidates = working('distilling', 'session/distill').candidates
+  if not candidates[1] then
+    return task.notify('The model found nothing worth remembering.')
+  end
+  chat.show()
+  for _, each in ipairs(candidates) do
+    chat.note({ type = 'output', line = ('%s: %s'):format(each.name, each.tagline), text = each.content })
+  end
+  M.remember(candidates)
+end
+
+---@async
+---@param setting string
+---@param value string
+function M.configure(setting, value)
+  state.session = client.call('session/configure', { [setting] = value }).session
+  state.changed()
+  task.mention(('The %s is %s.'):format(setting, state.session[setting]))
+end
+
+---@async
+---@return string
+function M.pick_model()
+  return task.select('Model', client.request('model/list').models, function(model)
+    return model.id .. (model.has_key and '' or ' (no key)')
+  end).id
+end
+
+---@async
+function M.jobs()
+  local jobs = client.call('job/list').jobs
+  if not jobs[1] then
+    return task.notify('There are no background jobs.')
+  end
+  local job = task.select('Jobs', jobs, function(each)
+    return ('%s  %s%s  %s'):format(
+      each.id,
+      each.status,
+      each.exit_code and ' ' .. each.exit_code or '',
+      each.command
+    )
+  end)
+  if job.status == 'running' then
+    task.select(text.line(job.command, 70), { 'Stop it' })
+    client.request('job/stop', { job_id = job.id })
+    task.mention(('Stopped job %s.'):format(job.id))
+  end
+end
+
+return M

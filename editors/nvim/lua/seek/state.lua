@@ -1,0 +1,23 @@
+--- What is known of the current session.
+---@class seek.State
+---@field session? seek.Session
+---@field attached? boolean Whether the running server has the session open.
+---@field activity? 'working'|'stopping'|'compacting'|'distilling'
+---@field asking? boolean Whether an approval waits.
+---@field todos? { text: string, status: string }[]
+---@field context_tokens? integer
+---@field context_window? integer
+local M = {}
+
+---@param event string
+---@param data? table
+function M.announce(event, data)
+  vim.api.nvim_exec_autocmds('User', { pattern = event, data = data, modeline = false })
+end
+
+M.changed = require('seek.task').throttled(20, function()
+  vim.cmd.redrawstatus({ bang = true })
+  M.announce('SeekStatus')
+end)
+
+return M

@@ -1,0 +1,138 @@
+--- Coroutines, so that a flow of requests and questions reads from top to bottom and never blocks.
+local M = {}
+
+--- An expected failure, from the server or from us. It is thrown, and shown once.
+---@class seek.Failure
+---@field message string
+---@field data? { kind: string, paths: string[]? }
+---@field shown? boolean
+
+---@param message string
+---@param level? integer
+function M.notify(message, level)
+  vim.notify('seek: ' .. message, level or vim.log.levels.INFO)
+end
+
+--- For news that nobody is waiting for: a longer message would stop the typing with a hit-enter prompt.
+---@param message string
+---@param level? integer
+function M.mention(message, level)
+  M.notify(require('seek.text').line(message, vim.v.echospace - #'seek: '), level)
+end
+
+---@param message string
+function M.fail(message)
+  error({ message = message })
+end
+
+--- Ends the task without a word.
+function M.abandon()
+  error({ message = 'Abandoned.', shown = true })
+end
+
+---@param body async fun(...)
+function M.run(body, ...)
+  coroutine.wrap(function(...)
+    local ok, failure = xpcall(body, function(thrown)
+      return type(thrown) == 'table' and thrown or { message = tostring(thrown) }
+    end, ...)
+    if not ok and not failure.shown then
+      M.notify(failure.message, vim.log.levels.ERROR)
+    end
+  end)(...)
+end
+
+--- Waits until `start` calls back, be that at once or later. Only the first call counts.
+---@async
+---@param start fun(done: fun(...))
+---@return any ...
+function M.await(start)
+  local thread, waiting, results = assert(coroutine.running()), false, nil
+  start(function(...)
+    if not results then
+      results = { n = select('#', ...), ... }
+      if waiting then
+        assert(coroutine.resume(thread))
+      end
+    end
+  end)
+  if not results then
+    waiting = true
+    coroutine.yield()
+  end
+  ---@cast results table
+  return unpack(results, 1, results.n)
+end
+
+--- Wraps a function so that calls which overlap run one after another.
+---@generic F: function
+---@param body F
+---@return F
+function M.in_turn(body)
+  local queue = {} ---@type function[]
+  return function(...)
+    M.await(function(done)
+      queue[#queue + 1] = done
+      if #queue == 1 then
+        done()
+      end
+    end)
+    local ok, result = pcall(body, ...)
+    table.remove(queue, 1)
+    if queue[1] then
+      vim.schedule(queue[1])
+    end
+    if not ok then
+      error(result, 0)
+    end
+    return result
+  end
+end
+
+--- Wraps a function so that a burst of calls runs it once, `ms` after the first.
+---@param ms integer
+---@param body fun()
+---@return fun()
+function M.throttled(ms, body)
+  local due = false
+  return function()
+    if not due then
+      due = true
+      vim.defer_fn(function()
+        due = false
+        body()
+      end, ms)
+    end
+  end
+end
+
+--- `vim.ui.select`. Dismissing it abandons the task.
+---@async
+---@generic T
+---@param prompt string
+---@param choices T[]
+---@param label? fun(choice: T): string
+---@return T
+function M.select(prompt, choices, label)
+  local options = { prompt = prompt, kind = 'seek' }
+  function options.format_item(choice)
+    return require('seek.text').line((label or tostring)(choice), 200)
+  end
+  return M.await(function(done)
+    -- Scheduled, so that the picker has closed before the flow opens anything.
+    vim.ui.select(choices, options, vim.schedule_wrap(done))
+  end) or M.abandon()
+end
+
+--- `vim.ui.input`. Dismissing it abandons the task.
+---@async
+---@param prompt string
+---@param default? string
+---@return string
+function M.input(prompt, default)
+  return M.await(function(done)
+    vim.ui.input({ prompt = prompt, default = default }, vim.schedule_wrap(done))
+  end) or M.abandon()
+end
+
+return M

@@ -1,0 +1,76 @@
+---@meta
+--- The parts of the protocol that the plugin reads. docs/protocol.md has the whole.
+
+---@alias seek.Status 'in_progress'|'completed'|'failed'|'declined'
+
+---@class seek.Usage
+---@field prompt_tokens integer
+---@field cache_hit_tokens integer
+---@field completion_tokens integer
+---@field cost_usd? number
+
+---@class seek.Session
+---@field id string
+---@field title string
+---@field cwd string
+---@field model string
+---@field mode string
+---@field effort string
+---@field updated_at string
+---@field turns integer
+---@field usage seek.Usage
+---@field goal? string
+---@field damage? string
+
+--- One of the server's items, or one that only the chat has: `intro`, `output` or `approval`.
+---@class seek.Item
+---@field id string
+---@field type string
+---@field turn? integer
+---@field status? seek.Status
+---@field live? string The end of what has streamed. Only while the item is unfinished.
+---@field [string] any
+
+---@class seek.Page
+---@field items seek.Item[]
+---@field next_cursor? string
+
+---@class seek.ApprovalRequest
+---@field session_id string
+---@field item_id string
+---@field summary string
+---@field command? string
+---@field diff? string
+---@field always? string[]
+
+---@class seek.Hunk
+---@field id string
+---@field old_start integer
+---@field old_lines integer
+---@field new_start integer
+---@field new_lines integer
+---@field diff string
+---@field undone boolean
+
+---@class seek.FileDiff
+---@field path string
+---@field kind 'add'|'update'|'delete'
+---@field before? string
+---@field after? string
+---@field hunks seek.Hunk[]
+---@field withheld? string
+---@field uncertain? boolean
+
+---@class seek.Reversal
+---@field files { path: string }[]
+---@field left? { path: string, reason: string }[]
+---@field conversation? boolean
+
+---@class seek.Finding
+---@field file string
+---@field line? integer
+---@field severity 'blocker'|'high'|'medium'|'low'|'nit'
+---@field category string
+---@field title string
+---@field detail string
+---@field suggestion? string

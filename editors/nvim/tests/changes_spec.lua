@@ -1,0 +1,153 @@
+local kit = require('kit')
+local equal, has = kit.equal, kit.has
+
+return function(test)
+  test('clean buffers follow edits, undo and redo, and the focus never moves', function(w)
+    w:write('a.txt', 'one\n')
+    w:write('hidden.txt', 'hidden\n')
+    w:command('set noautoread | edit hidden.txt | edit made.txt | split a.txt | new')
+    local window = w:eval('win_getid()')
+    w:script(
+      kit.edit('a.txt', 'one', 'two'),
+      kit.edit('hidden.txt', 'hidden', 'found'),
+      kit.write('made.txt', 'made\n'),
+      'Done.'
+    )
+    w:type(':Seek ask Go<CR>ityping')
+    w:finished(1)
+    w:type(' on')
+    equal({ w:eval('win_getid()'), w:eval('mode()'), w:eval('getline(1)') }, { window, 'i', 'typing on' })
+    equal({ w:buffer('a.txt'), w:buffer('hidden.txt'), w:buffer('made.txt') }, { 'two', 'found', 'made' })
+    has(w:chat(), '✓ edit a.txt (+1 -1)')
+
+    w:type('<Esc>')
+    w:run('Seek undo', 'Undone: made.txt')
+    equal({ w:buffer('made.txt'), w:read('made.txt') }, { '' })
+    w:run('Seek undo a.txt', 'Undone: a.txt')
+    equal({ w:buffer('a.txt'), w:buffer('hidden.txt') }, { 'one', 'found' })
+    w:run('Seek redo 2', 'Redone')
+    equal({ w:buffer('a.txt'), w:buffer('made.txt') }, { 'two', 'made' })
+    w:will_answer('edit: hidden.txt')
+    w:run('Seek revert', 'Undone: hidden.txt')
+    equal(w:buffer('hidden.txt'), 'hidden')
+  end)
+
+  test('unsaved text is read by the model, and survives its edit and the undo', function(w)
+    local original = '\239\187\191' .. kit.numbered(9):gsub('\n', '\r\n')
+    w:write('dos.txt', original)
+    w:write('bare.txt', 'é😀 first\nsecond\nlast')
+    w:command("edit bare.txt | setlocal nofixeol | call setline(1, 'é😀 mine') | edit dos.txt")
+    w:script(
+      { text = 'Wait', hold = true },
+      kit.call('read', { path = 'dos.txt' }),
+      kit.edit('dos.txt', 'line 2', 'agent 2'),
+      kit.edit('bare.txt', 'last', 'last 😀'),
+      'Done.'
+    )
+    w:command('Seek ask Go')
+    w:sees('Wait')
+    w:run('Seek ask On', 'next step')
+    w:command("call setline(8, 'mine 8')")
+    w:lua('vim.wait(0)')
+    w:release()
+    w:finished(1)
+    has(w:told(), 'mine 8')
+    equal(w:read('dos.txt'), (original:gsub('line 2', 'agent 2'):gsub('line 8', 'mine 8')))
+    equal(w:read('bare.txt'), 'é😀 mine\nsecond\nlast 😀')
+
+    w:command("call setline(5, 'mine 5')")
+    w:run('Seek undo 2', 'Undone')
+    equal(w:buffer('dos.txt') .. '\n', (kit.numbered(9):gsub('line ([58])', 'mine %1')))
+    equal(w:buffer('bare.txt'), 'é😀 mine\nsecond\nlast')
+  end)
+
+  test('a command that rewrites a file leaves its unsaved buffer alone', function(w)
+    w:write('a.txt', 'one\n')
+    w:command("edit a.txt | call setline(1, 'mine')")
+    w:run('Seek mode yolo', 'yolo')
+    w:turn('Go', kit.bash('echo theirs > a.txt'), kit.edit('a.txt', 'mine', 'ours'), 'Done.')
+    equal({ w:buffer('a.txt'), w:eval('&modified'), w:read('a.txt') }, { 'ours', 1, 'theirs\n' })
+    has(w:messages(), 'a.txt changed on disk. Your unsaved text is kept.')
+    has(w:messages(), 'edited but not saved')
+  end)
+
+  test("a language server's new errors go back to the model", function(w)
+    w:write('a.txt', 'fine\n')
+    w:command('edit a.txt | lua vim.g.seek = { cmd = vim.g.seek.cmd, diagnostics_wait = 30000 }')
+    w:lua([[vim.lsp.start({ name = 'slow', cmd = function(dispatchers)
+      return {
+        request = function(_, _, answer) answer(nil, { capabilities = { textDocumentSync = 1 } }) return true, 1 end,
+        notify = function(_, params)
+          if vim.inspect(params):find('broken') then
+            vim.defer_fn(function()
+              local start = { line = 0, character = 0 }
+              dispatchers.notification('textDocument/publishDiagnostics', {
+                uri = params.textDocument.uri,
+                diagnostics = { { range = { start = start, ['end'] = start }, severity = 1, message = 'it broke' } },
+              })
+            end, 200)
+          end
+          return true
+        end,
+        is_closing = function() return false end,
+        terminate = function() end,
+      }
+    end })]])
+    w:turn('Go', kit.edit('a.txt', 'fine', 'broken'), 'Done.')
+    has(w:told(), 'new errors:\nline 1: it broke')
+  end)
+
+  test(
+    'hunks are rejected from the quickfix list, the diff and the file, wherever they have moved',
+    function(w)
+      local original = kit.numbered(40)
+      local changed =
+        original:gsub('line 5\n', 'five\nfive more\n'):gsub('line 15\n', ''):gsub('line ([23]5)', 'new %1')
+      w:write('a.txt', original)
+      w:turn('Go', kit.write('a.txt', changed), kit.write('b.txt', 'new\n'), 'Done.')
+      w:command("edit a.txt | call append(0, ['mine', 'mine too']) | write | Seek changes")
+      w:sees('quickfix', 'eval', '&buftype')
+      equal(
+        w:quickfix(),
+        {
+          'a.txt:7 +2 -1  five',
+          'a.txt:17 +0 -1  line 15',
+          'a.txt:27 +1 -1  new 25',
+          'a.txt:37 +1 -1  new 35',
+          'b.txt:1 created',
+        }
+      )
+      w:run('1 | Seek reject', 'Rejected: a.txt')
+      w:sees('a.txt|26|', 'screen')
+      equal(#w:quickfix(), 4)
+
+      w:command('2 | Seek diff')
+      w:sees('1 new 25', 'eval', '&diff .. " " .. getline(".")')
+      equal(w:buffer('seek://before/1/a.txt') .. '\n', original)
+      w:run('Seek reject', 'Rejected')
+      w:run('wincmd h | 15 | Seek reject', 'Rejected')
+      w:type('q')
+      w:sees('1', 'eval', 'string(tabpagenr("$"))')
+      w:command('cclose | 1wincmd w')
+      equal(w:eval('&diff'), 0)
+      w:run('20 | Seek reject', 'changed nothing at this line')
+      equal(w:read('a.txt'), 'mine\nmine too\n' .. original:gsub('line 35', 'new 35'))
+      w:run('37 | Seek reject', 'Rejected')
+      equal({ w:read('a.txt'), w:read('b.txt') }, { 'mine\nmine too\n' .. original, 'new\n' })
+    end
+  )
+
+  test("a conflict writes nothing until the user says so, and redo brings the user's text back", function(w)
+    w:write('a.txt', 'one\n')
+    w:turn('Go', kit.edit('a.txt', 'one', 'two'), 'Done.')
+    w:command("edit a.txt | call setline(1, 'mine') | write")
+    w:will_answer('Leave')
+    w:run('Seek undo', 'in the way in a.txt')
+    equal(w:read('a.txt'), 'mine\n')
+    w:will_answer('Overwrite')
+    w:run('Seek undo', 'Undone')
+    equal(w:buffer('a.txt'), 'one')
+    w:run('Seek redo', 'Redone')
+    equal(w:buffer('a.txt'), 'mine')
+  end)
+end

@@ -1,0 +1,72 @@
+local kit = require('kit')
+local equal, has, lacks = kit.equal, kit.has, kit.lacks
+
+return function(test)
+  test('until it is used the plugin loads no module and takes no key, and its help covers it', function(w)
+    equal(
+      w:lua(
+        [[return vim.tbl_filter(function(name) return name:find('^seek') end, vim.tbl_keys(package.loaded))]]
+      ),
+      {}
+    )
+    equal(w:eval([[maplist()->filter({_, m -> get(m, 'rhs', '') =~ 'Seek' && m.lhs !~ '^<Plug>'})]]), {})
+    equal(w:lua('return require("seek").statusline()'), '')
+    equal(
+      w:eval('getcompletion("Seek re", "cmdline")'),
+      { 'redo', 'reject', 'restore', 'resume', 'revert', 'review' }
+    )
+    equal(w:eval('getcompletion("Seek mode p", "cmdline")'), { 'plan' })
+    w:run('Seek nonsense', 'no subcommand `nonsense`')
+    w:run('Seek restore soon', 'soon is not the number of a turn')
+    w:command('nmap <F2> <Plug>(seek-toggle)')
+    w:type('<F2>')
+    w:sees('seek://prompt', 'eval', 'bufname()')
+    local help = table.concat(vim.fn.readfile(w.plugin .. '/doc/seek.txt'), '\n')
+    for _, name in ipairs(w:eval('getcompletion("Seek ", "cmdline")')) do
+      has(help, ('*:Seek-%s*'):format(name))
+    end
+  end)
+
+  test('a missing executable or a bad option gives one message, and keeps the prompt', function(w)
+    w:lua('require("seek").setup({ cmd = "no-such-seek" })')
+    w:run('Seek ask Hello', 'no-such-seek')
+    equal(w:messages(), "seek: Can't find `no-such-seek`. Put it on $PATH, or set vim.g.seek.cmd.")
+    equal(w:buffer('seek://prompt'), 'Hello')
+    w:command('checkhealth seek')
+    w:sees("ERROR Can't find `no-such-seek`", 'buffer', 'health://')
+    w:lua('require("seek").setup({ width = "wide" })')
+    w:run('Seek ask Hello', 'vim.g.seek.width must be a number above 0.')
+  end)
+
+  test("a server that fails to start gives one message, with the server's own words", function(w)
+    w:lua('require("seek").setup({ cmd = { ..., "--no-such-flag" } })', w.seek)
+    w:run('Seek ask Hello', '--no-such-flag')
+    assert(w:messages():match('^seek: The server exited with status 2: [^\n]*$'), w:messages())
+    w:lua(
+      'require("seek").setup({ cmd = { "sh", "-c", "exec sleep 600" } }); require("seek.server").START_SECONDS = 0'
+    )
+    w:run('Seek ask Hello', 'did not answer')
+  end)
+
+  test('a server that dies is reported once, and the next prompt resumes its session', function(w)
+    w:script({ fail = 'no_balance' })
+    w:command('Seek ask Too poor')
+    w:finished(1)
+    has(w:chat(), '\n✗ ')
+
+    w:script(kit.bash('touch one'))
+    w:command('Seek ask Remember quinces')
+    w:sees('ga allow')
+    w:command('Seek close')
+    w:run('call luaeval("vim.uv.kill(vim.api.nvim_get_proc_children(vim.fn.getpid())[1], 9)")', 'signal')
+    assert(w:messages():match('^seek: The server was ended by signal 9[^\n]*$'), w:messages())
+    lacks(w:chat(), '⁇')
+    has(w:chat(), '✗ $ touch one')
+    lacks(w:lua('return require("seek").statusline()'), 'working')
+    w:turn('Again', 'Back.')
+    has(w:told(), 'Remember quinces')
+    has(w:chat(), 'Turn 2 was interrupted.')
+    w:command('checkhealth seek')
+    w:sees('OK The model is', 'buffer', 'health://')
+  end)
+end

@@ -1,0 +1,47 @@
+--- `nvim -l tests/run.lua NVIM...` runs each *_spec.lua against each of those editors, side by side.
+local here = vim.fs.dirname(vim.fn.fnamemodify(arg[0], ':p'))
+package.path = here .. '/?.lua;' .. package.path
+
+local function run_all(nvim)
+  local World = require('world')
+  local label = vim.fn.system({ nvim, '--version' }):match('v[%d.]+')
+  World.nvim = nvim
+  for _, file in ipairs(vim.fn.glob(here .. '/*_spec.lua', true, true)) do
+    dofile(file)(function(name, body)
+      if name:find(vim.env.ONLY or '', 1, true) then
+        local world = World.new()
+        local ok, problem = xpcall(body, debug.traceback, world)
+        local closed, trouble = pcall(world.close, world)
+        local why = (ok and '' or '\n' .. problem) .. (closed and '' or '\n' .. trouble)
+        io.stdout:write(
+          ('%s %s %s%s\n'):format(why == '' and 'ok  ' or 'FAIL', label, name, why:gsub('\n', '\n    '))
+        )
+        io.stdout:flush()
+      end
+    end)
+  end
+end
+
+if arg[1] == '--one' then
+  return run_all(arg[2])
+end
+
+local output, runs = {}, {}
+for index, nvim in ipairs(arg) do
+  runs[index] = vim.system({ vim.v.progpath, '--clean', '-l', arg[0], '--one', nvim }, {
+    stdout = function(_, chunk)
+      output[#output + 1] = chunk
+      io.stdout:write(chunk or ''):flush()
+    end,
+  })
+end
+local crashed = 0
+for _, run in ipairs(runs) do
+  local ended = run:wait(900000)
+  io.stderr:write(ended.stderr or '')
+  crashed = crashed + (ended.code == 0 and 0 or 1)
+end
+local _, passed = ('\n' .. table.concat(output)):gsub('\nok ', '')
+local _, failed = ('\n' .. table.concat(output)):gsub('\nFAIL ', '')
+io.stdout:write(('%d passed, %d failed\n'):format(passed, failed + crashed))
+vim.cmd.cquit({ count = (failed + crashed > 0 or passed == 0) and 1 or 0 })

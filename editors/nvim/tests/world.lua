@@ -1,0 +1,237 @@
+--- What a test stands on: a scratch project, a scripted model, and a real Neovim to type into.
+local PLUGIN = vim.fs.dirname(vim.fs.dirname(vim.fn.fnamemodify(debug.getinfo(1, 'S').source:sub(2), ':p')))
+local VENV = vim.fs.dirname(vim.fs.dirname(PLUGIN)) .. '/.venv/bin/'
+local PATIENCE_MS = 40000
+
+local endpoints, answers = nil, {}
+
+local function order(name, argument)
+  local rest = ''
+  endpoints = endpoints
+    or vim.system({ VENV .. 'python', PLUGIN .. '/tests/endpoint.py' }, {
+      stdin = true,
+      stdout = function(_, chunk)
+        local lines = vim.split(rest .. (chunk or ''), '\n')
+        rest = table.remove(lines)
+        vim.list_extend(answers, lines)
+      end,
+    })
+  endpoints:write(vim.json.encode({ name, argument or false }) .. '\n')
+  assert(
+    vim.wait(PATIENCE_MS, function()
+      return answers[1] ~= nil
+    end, 1),
+    'the scripted endpoint does not answer'
+  )
+  return vim.json.decode(table.remove(answers, 1))
+end
+
+--- Runs in the editor: keeps its messages, and answers its questions from a list.
+local STAND_INS = [[
+  _G.messages, _G.replies, _G.turns = {}, {}, 0
+  vim.notify = function(message) table.insert(messages, message) end
+  vim.ui.input = function(_, done) done(table.remove(replies, 1)) end
+  vim.ui.select = function(choices, options, done)
+    local wanted = table.remove(replies, 1)
+    table.insert(messages, options.prompt)
+    done(wanted and vim.iter(choices):find(function(choice)
+      return options.format_item(choice):find(wanted, 1, true)
+    end))
+  end
+  vim.api.nvim_create_autocmd('User', { pattern = 'SeekTurnCompleted', command = 'lua turns = turns + 1' })
+]]
+
+---@class World
+---@field folder string
+---@field project string
+---@field env table<string, string>
+---@field channel integer
+local World = { plugin = PLUGIN, seek = VENV .. 'seek', nvim = vim.v.progpath }
+World.__index = World
+
+function World.new()
+  local self = setmetatable({ folder = vim.fn.tempname() }, World)
+  self.project = self.folder .. '/my project'
+  vim.fn.mkdir(self.project, 'p')
+  vim.fn.mkdir(self.folder .. '/home', 'p', '0700')
+  order('open')
+  local settings = order('settings')
+  local config = vim.tbl_extend('error', settings.config, { sandbox = false, retry = { delay = 0 } })
+  vim.fn.writefile({ vim.json.encode(config) }, self.folder .. '/home/config.json')
+  self.env = {
+    PATH = vim.env.PATH,
+    LANG = 'C.UTF-8',
+    HOME = self.folder,
+    SEEK_HOME = self.folder .. '/home',
+    SEEK_API_URL = settings.url,
+    HTTPS_PROXY = settings.url:gsub('/v1$', ''), -- So that no fault can reach a real service.
+    DEEPSEEK_API_KEY = 'sk-test-0123456789abcdef',
+    GIT_CONFIG_NOSYSTEM = '1',
+  }
+  self:start()
+  return self
+end
+
+--- Starts the editor, with the plugin installed as the manual says.
+function World:start()
+  local init = ('vim.opt.runtimepath:append(%q)\nvim.g.seek = { cmd = %q }'):format(PLUGIN, self.seek)
+  vim.fn.writefile(vim.split(init, '\n'), self.folder .. '/init.lua')
+  local command = { self.nvim, '--embed', '--headless', '-n', '-i', 'NONE', '-u', self.folder .. '/init.lua' }
+  self.channel =
+    vim.fn.jobstart(command, { rpc = true, cwd = self.project, env = self.env, clear_env = true })
+  self:lua(STAND_INS)
+  self:command('set columns=160 lines=50')
+end
+
+function World:quit()
+  pcall(vim.rpcnotify, self.channel, 'nvim_input', [[<C-\><C-n>:qall!<CR>]])
+  if vim.fn.jobwait({ self.channel }, 5000)[1] == -1 then
+    vim.fn.jobstop(self.channel)
+  end
+end
+
+function World:close()
+  local _, errors = pcall(self.eval, self, 'v:errmsg')
+  self:quit()
+  local refusals = order('close')
+  assert(errors == '', errors)
+  assert(not refusals[1], refusals[1])
+end
+
+function World.script(_, ...)
+  order('script', { ... })
+end
+
+function World.release(_)
+  order('release')
+end
+
+--- All that the model was sent in the last request.
+function World.told(_)
+  return order('told')
+end
+
+function World:write(name, content)
+  local file = assert(io.open(self.project .. '/' .. name, 'wb'))
+  file:write(content)
+  file:close()
+end
+
+function World:read(name)
+  local file = io.open(self.project .. '/' .. name, 'rb')
+  local content = file and file:read('*a')
+  return file and file:close() and content
+end
+
+function World:git(...)
+  local command = { 'git', '-c', 'user.name=Test', '-c', 'user.email=test@example.invalid', ... }
+  assert(vim.system(command, { cwd = self.project, env = self.env, clear_env = true }):wait().code == 0)
+end
+
+---@return any
+function World:lua(code, ...)
+  return vim.rpcrequest(self.channel, 'nvim_exec_lua', code, { ... })
+end
+
+---@return any
+function World:eval(expression)
+  return vim.rpcrequest(self.channel, 'nvim_eval', expression)
+end
+
+function World:command(command)
+  vim.rpcrequest(self.channel, 'nvim_command', command)
+end
+
+function World:type(keys)
+  vim.rpcrequest(self.channel, 'nvim_input', keys)
+end
+
+--- The answers to the next pickers, each a part of a label, and to the next inputs.
+function World:will_answer(...)
+  self:lua('_G.replies = { ... }', ...)
+end
+
+function World:buffer(name)
+  return self:lua(
+    [[local buf = vim.fn.bufnr('^' .. ... .. '$')
+    return buf < 0 and '' or table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), '\n')]],
+    name
+  )
+end
+
+function World:chat()
+  return self:buffer('seek://chat')
+end
+
+function World:messages()
+  return self:lua([[return table.concat(messages, '\n')]])
+end
+
+function World:screen()
+  return self:lua([[vim.cmd.redraw()
+    local cells = {}
+    for row = 1, vim.o.lines do
+      for column = 1, vim.o.columns do cells[#cells + 1] = vim.fn.screenstring(row, column) end
+      cells[#cells + 1] = '\n'
+    end
+    return table.concat(cells)]])
+end
+
+function World:quickfix()
+  return self:eval(
+    [[getqflist()->map({_, e -> bufname(e.bufnr)->fnamemodify(':.') .. ':' .. e.lnum .. ' ' .. e.text})]]
+  )
+end
+
+function World.eventually(_, condition, describe)
+  if not vim.wait(PATIENCE_MS, condition, 10) then
+    error(describe and describe() or 'it did not come to pass', 3)
+  end
+end
+
+--- Waits until `self[view](self, ...)` holds the text.
+function World:sees(wanted, view, name)
+  local seen
+  self:eventually(function()
+    seen = self[view or 'chat'](self, name)
+    return (seen or ''):find(wanted, 1, true) ~= nil
+  end, function()
+    return ('%q is not in:\n%s\nMessages:\n%s'):format(wanted, seen, self:messages())
+  end)
+end
+
+--- Runs a command, and waits for a new message that holds the text.
+function World:run(command, wanted)
+  self:lua('_G.messages = {}')
+  self:command(command)
+  self:sees(wanted, 'messages')
+end
+
+function World:finished(turns)
+  self:eventually(function()
+    return self:lua('return turns') >= turns
+  end, function()
+    return ('turn %d did not end:\n%s\nMessages:\n%s'):format(turns, self:chat(), self:messages())
+  end)
+end
+
+--- A whole turn, in which the model takes these steps.
+function World:turn(prompt, ...)
+  local turns = self:lua('return turns')
+  self:script(...)
+  self:command('Seek ask ' .. prompt)
+  self:finished(turns + 1)
+end
+
+--- Puts the cursor on the chat's last line that holds the text, and types there.
+function World:in_chat(wanted, keys)
+  self:lua(
+    [[vim.api.nvim_set_current_win(vim.fn.bufwinid('seek://chat'))
+    vim.fn.cursor(1, 1)
+    assert(vim.fn.search('\\V' .. ..., 'bw') > 0)]],
+    wanted
+  )
+  self:type(keys)
+end
+
+return World
