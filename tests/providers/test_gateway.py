@@ -46,7 +46,7 @@ def test_an_unknown_model_needs_a_url():
         gateway(model="qwen").describe("qwen")
     assert raised.value.kind == "invalid"
     listed = gateway(model="Qwen", api_url="http://127.0.0.1:1", context_window=8000).models()
-    assert listed[0] == ModelInfo("Qwen", "generic", 8000, 2000, True, True)
+    assert listed[0] == ModelInfo("Qwen", "generic", 8000, 2000, True, True, window_set_by_user=True)
     assert listed[1].context_window == 1_048_576
 
 

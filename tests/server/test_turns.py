@@ -145,7 +145,7 @@ def test_broken_calls_get_errors_and_the_next_request_is_valid(world):
         "named no tool",
         "no tool named 'nope'",
         "`path` must be a string",
-        "NUL",
+        "not a valid path",
         "cut off",
     )
     assert [fault in result for fault, result in zip(faults, world.results, strict=True)] == [True] * 6
