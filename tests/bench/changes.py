@@ -1,0 +1,51 @@
+"""Large changes: one huge file, and one command that changes thousands."""
+
+from tests.bench.model import call
+from tests.bench.rig import scenario
+
+
+def take_back(rig, session):
+    rig.time("`change/list`", lambda: session.unparsed("change/list"))
+    rig.time("`change/diff`", lambda: session.unparsed("change/diff"))
+    rig.time("`change/undo`", lambda: session.call("change/undo"))
+    rig.time("`change/redo`", lambda: session.call("change/redo"))
+
+
+@scenario(5, 50)
+def large_file(rig, megabytes):
+    lines = [
+        f"value_{number} = compute({number * 7919})\n".ljust(40, "#") for number in range(megabytes * 26214)
+    ]
+    (path := rig.project / "large.py").write_text("".join(lines))
+    middle, server = len(lines) // 2, rig.server()
+    with rig.probing(server):
+        session = server.new_session()
+        read = call("read", path="large.py", offset=middle)
+        edit = call("edit", path="large.py", old_string=f"value_{middle} =", new_string="renamed =")
+        rig.figures["`read`"], rig.figures["`edit`"] = rig.steps(session, [read, edit])
+        take_back(rig, session)
+        with path.open("a") as file:
+            file.write("mine = 1\n")
+        rig.time("undo, merged with the user's edit", lambda: session.call("change/undo"))
+        rig.figures["memory, MB"] = server.megabytes
+    return f"{megabytes} MB"
+
+
+@scenario(500, 5000)
+def many_files(rig, count):
+    for number in range(count):
+        (folder := rig.project / f"package{number // 50}").mkdir(exist_ok=True)
+        (folder / f"{number}.py").write_text("".join(f"old_{number}_{line} = 1\n" for line in range(200)))
+    rig.run(
+        "sh", "-c", "git init -q && git add -A && git -c user.name=B -c user.email=b@b.invalid commit -qm All"
+    )
+    server, change = rig.server(), "sed -i.bak 's/_100 = 1/_100 = {}/' */*.py && rm */*.bak"
+    with rig.probing(server):
+        session = server.new_session()
+        rig.steps(session, [call("bash", command="echo > first")])
+        rig.figures["the command, with its recording"] = rig.steps(
+            session, [call("bash", command=change.format(2))]
+        )[0]
+        take_back(rig, session)
+    rig.time("such a command alone", lambda: rig.run("sh", "-c", change.replace("= 1", "= 2").format(3)))
+    return f"{count:,} files"
