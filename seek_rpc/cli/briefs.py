@@ -39,10 +39,7 @@ def heading(item: items.Item) -> Row:
         case items.FileChange():
             return Row(dot, ", ".join(f"{VERBS[each.kind]} {each.path}" for each in item.changes), "bold")
         case items.ToolCall():
-            values = (
-                each if isinstance(each, str) else codec.dumps(each) for each in item.arguments.values()
-            )
-            return Row(dot, first_line(" ".join([item.tool, *values]), 200), cut=True)
+            return Row(dot, first_line(" ".join([item.tool, *_arguments(item)]), 200), cut=True)
         case items.TodoList():
             done = sum(todo.status == "completed" for todo in item.items)
             return Row(dot, f"To do: {done} of {len(item.items)} done", "bold")
@@ -60,6 +57,12 @@ def heading(item: items.Item) -> Row:
             assert_never(item)
 
 
+def _arguments(call: items.ToolCall) -> Iterator[str]:
+    """The first is what the call is about, and needs no name."""
+    for place, (name, value) in enumerate(call.arguments.items()):
+        yield value if isinstance(value, str) and not place else f"{name}={codec.dumps(value)}"
+
+
 def details(item: items.Item) -> Iterator[Row]:
     if getattr(item, "status", None) == "declined":
         yield Row(INDENT, "Not approved.", "yellow")
@@ -70,25 +73,34 @@ def details(item: items.Item) -> Iterator[Row]:
             if item.exit_code:
                 yield Row(INDENT, f"exit {item.exit_code}", "red")
             if item.job_id:
-                yield Row(INDENT, f"Goes on as job {item.job_id}.", "dim")
+                yield Row(INDENT, f"Goes on in the background as {item.job_id}.", "dim")
         case items.FileChange(error=str(error)) | items.Compaction(error=str(error)):
-            yield Row(INDENT, first_line(error, 300), "red")
+            yield from first_lines(error, INDENT, "red")
         case items.ToolCall(status="failed"):
-            yield Row(INDENT, first_line(item.result or "It was stopped.", 300), "red")
+            yield from first_lines(item.result or "It was stopped.", INDENT, "red")
         case items.FileChange():
             for change in item.changes:
                 yield from diff_rows(change.diff, DIFF_LINES)
         case items.TodoList():
             yield from (Row(TODO_MARKS[t.status][0], t.text, TODO_MARKS[t.status][1]) for t in item.items)
         case items.Subagent():
-            yield Row(RAIL, first_line(item.result or "It was stopped.", 300), "dim", cut=True)
+            yield from first_lines(
+                item.result or "It was stopped.", RAIL, "red" if item.status == "failed" else "dim"
+            )
             yield Row(INDENT, f"seek sessions show {item.session_id}", "dim")
         case items.Review():
             yield from review_rows(item)
 
 
+def first_lines(text: str, mark: Span, style: Style) -> Iterator[Row]:
+    lines = text.strip().split("\n")
+    yield from (Row(mark, line[:300], style) for line in lines[:OUTPUT_LINES])
+    if len(lines) > OUTPUT_LINES:
+        yield Row(mark, f"… {counted(len(lines) - OUTPUT_LINES, 'more line')}", "dim")
+
+
 def last_lines(output: str) -> Iterator[Row]:
-    if not (output := output.rstrip()):
+    if not (output := output.rstrip().lstrip("\r\n")):
         return
     if (hidden := output.count("\n") + 1 - OUTPUT_LINES) > 0:
         yield Row(RAIL, f"… {counted(hidden, 'earlier line')}", "dim")
@@ -130,5 +142,5 @@ def approval_rows(request: ApprovalRequest) -> Iterator[Row]:
         yield Row(("  $ ", "dim"), request.command)
     yield from diff_rows(request.diff or "")
     if request.always:
-        covered = "this exact command" if request.always == (request.command,) else ", ".join(request.always)
+        covered = ", ".join(first_line(rule) + " …" * ("\n" in rule.strip()) for rule in request.always)
         yield Row(INDENT, f"Always allows, in this project: {covered}", "dim")

@@ -17,6 +17,7 @@ from seek_rpc.core import events
 from seek_rpc.core.errors import SeekError, explain
 from seek_rpc.core.host import Approval, ApprovalRequest, Host
 from seek_rpc.core.items import Review
+from seek_rpc.core.keys import KnownKeys
 
 Start = Callable[[OpenSession], Awaitable[RunningTurn]]
 
@@ -34,8 +35,9 @@ def reporting(result_file: str | None) -> Iterator[Result]:
     except BrokenPipeError:
         result.fail("Standard output was closed.")
         raise
-    except (SeekError, OSError) as error:
-        known = explain(error) or SeekError("io_error", str(error))
+    except Exception as error:
+        if (known := explain(error)) is None:
+            raise
         result.fail(known.message, result.status if result.status != "completed" else "failed")
         known.message = f"run did not complete: {known.message}"
         raise known from None
@@ -51,6 +53,7 @@ class Run(Host):
         self._progress = _progress(json, structured)
         self._progress.shows_review = False
         self._batcher = DeltaBatcher(self._deliver)
+        self._keys = KnownKeys()
         self._running: RunningTurn | None = None
         self._review: Review | None = None
         self._model_had_last_word = False
@@ -58,7 +61,8 @@ class Run(Host):
 
     async def run(self, start: Start) -> None:
         """Raises unless the turn completes."""
-        async with opened(self._invocation, self) as (_, session):
+        async with opened(self._invocation, self) as (service, session):
+            self._keys = service.library.keys
             self._running = running = await start(session)
             if session.log.saved:
                 self._result.session = session.id
@@ -98,7 +102,7 @@ class Run(Host):
             case events.ItemCompleted(item=Review() as review):
                 self._review = review
             case events.TurnCompleted():
-                self._result.take(event, self._structured)
+                self._result.take(self._keys.blank_within(event), self._structured)
         if not self._json:
             return self._progress.publish(event)
         from seek_rpc.sdk.events import translate
@@ -121,7 +125,7 @@ class Run(Host):
 
 
 def _progress(json: bool, structured: bool) -> Progress:
-    can_ask = err.is_terminal and sys.stdin is not None and sys.stdin.isatty()
+    can_ask = err.is_terminal and sys.stdin.isatty()
     if json or not err.draws:
         return Progress(err, can_ask)
     from seek_rpc.cli.live import LiveProgress

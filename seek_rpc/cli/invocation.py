@@ -1,9 +1,12 @@
 """What every command is given: the common options, and what is made from them on first use."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from seek_rpc.app.settings import Options, SessionChoice, Settings, load_settings
+from seek_rpc.core.errors import SeekError
+from seek_rpc.core.keys import KnownKeys
 
 if TYPE_CHECKING:
     from seek_rpc.app.library import Library
@@ -24,16 +27,25 @@ class Invocation:
         """For commands that need no model. Those that do make a Service from `settings`."""
         from seek_rpc.app.library import Library
 
-        return Library(self.settings)
+        library = Library(self.settings)
+        # Even a listing stores text: it indexes the Go seek's sessions, which may hold a key.
+        with suppress(SeekError):  # A bad URL must not stand in the way of an undo.
+            self.router(library.keys)
+        return library
 
-    def router(self) -> "Router":
-        """Making it teaches the library the keys, so do that before storing what a user typed."""
+    def keys(self) -> KnownKeys:
+        """For storing what a user typed. Raises if the settings are too broken to tell the keys."""
+        self.router(keys := KnownKeys())
+        return keys
+
+    def router(self, keys: KnownKeys) -> "Router":
+        """Making it adds the providers' keys to `keys`."""
         from seek_rpc.providers.routing import Router, Startup
         from seek_rpc.providers.settings import read_settings
 
         settings, options = self.settings, self.settings.options
         startup = Startup(settings.model, options.api_url, options.api_key, options.context_window)
-        return Router(read_settings(settings.config), settings.environ, startup, self.library.keys)
+        return Router(read_settings(settings.config), settings.environ, startup, keys)
 
     @property
     def named_session(self) -> str | None:

@@ -1,6 +1,7 @@
 """The `seek` command: it picks a subcommand, runs it, and turns what goes wrong into one line."""
 
 import gc
+import os
 import sys
 from collections.abc import Coroutine
 
@@ -12,6 +13,7 @@ PIPE_CLOSED = 141
 
 def main() -> int:
     gc.disable()  # Imports make many objects and no garbage.
+    _stand_in_for_closed_streams()
     try:
         status = _explained(sys.argv[1:])
         sys.stdout.flush()
@@ -27,17 +29,27 @@ def main() -> int:
     return status
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Or the next file to be opened, such as a session's log, would get that stream's number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, nowhere := open(os.devnull, mode))  # noqa: SIM115
+            os.set_inheritable(nowhere.fileno(), True)
+
+
 def _explained(words: list[str]) -> int:
     from seek_rpc.cli.output import complain
     from seek_rpc.cli.parsing import Misuse
-    from seek_rpc.core.errors import SeekError, explain
+    from seek_rpc.core.errors import explain
 
     try:
         return _run(words) or 0
     except BrokenPipeError:
         raise
-    except (SeekError, OSError) as error:
-        complain((explain(error) or SeekError("io_error", str(error))).message)
+    except Exception as error:
+        if (known := explain(error)) is None:
+            raise
+        complain(known.message)
         return 2 if isinstance(error, Misuse) else 1
 
 
@@ -45,7 +57,7 @@ def _run(words: list[str]) -> int | None:
     from seek_rpc.cli import parsing
     from seek_rpc.cli.output import out
 
-    words = parsing.respelled(["--help", *words[1:]] if words[:1] == ["help"] else words)
+    words = parsing.respelled(words)
     flags = parsing.flags_in(words)
     if flags & {"--version", "-V"}:
         out.line(f"seek {__version__}")

@@ -57,6 +57,8 @@ EXCLUSIVE = [("continue", "resume", "session"), ("session", "no_save"), ("mode",
 
 
 def resolve(given: dict[str, Any]) -> tuple[Options, SessionChoice]:
+    if given.get("mode") in given.keys() & {"plan", "yolo"}:  # `--yolo --mode yolo` says one thing twice.
+        del given["mode"]
     for names in EXCLUSIVE:
         if len(both := [f"--{name}" for name in names if name in given]) > 1:
             named = " and ".join(both).replace("--no_save", "--no-session (or --no-save)")

@@ -39,8 +39,10 @@ def flags_in(words: Sequence[str]) -> set[str]:
 
 
 def respelled(words: Sequence[str]) -> list[str]:
-    """The Go seek also takes `-model x` and `-p=task`."""
+    """The Go seek also takes `-model x` and `-p=task`, and people try `seek help`."""
     known, result = {*_COMMON, "--rpc", "--list", "--json", "--help", "--version"}, list(words)
+    if words and words[0] in ("help", "version"):
+        result[0] = f"--{words[0]}"
     for index in reversed(list(_free_positions(words))):
         name, equals, value = words[index].partition("=")
         if f"-{name}" in known:

@@ -1,6 +1,8 @@
 """What `seek undo`, `seek redo` and `seek checkpoint` have in common."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from seek_rpc.app.wording import describe_reversal
@@ -9,13 +11,14 @@ from seek_rpc.cli.declaration import Flag
 from seek_rpc.cli.invocation import Invocation
 from seek_rpc.cli.output import Style, out
 from seek_rpc.core.changes import Reversal
+from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Editor
 from seek_rpc.core.schema import Count
 from seek_rpc.sessions.records import Summary
 
 OnlyPath = Annotated[str | None, "Only in this file or folder"]
-HowMany = Annotated[Count, "This many, and not one", Flag("-n")]
-Force = Annotated[bool, "Even where your own edits conflict; they can be had back"]
+HowMany = Annotated[Count, "How many; 1 by default", Flag("-n")]
+Force = Annotated[bool, "Overwrite your own edits where they conflict; seek keeps a copy"]
 DryRun = Annotated[bool, "Only say what would change"]
 VERB_STYLES: dict[str, Style] = {"created": "green", "changed": "cyan", "removed": "red", "left": "yellow"}
 
@@ -23,6 +26,20 @@ VERB_STYLES: dict[str, Style] = {"created": "green", "changed": "cyan", "removed
 def chosen_history(invocation: Invocation) -> tuple[History, Summary]:
     summary = invocation.library.store.summary(invocation.session_id())
     return invocation.library.history(summary, Editor()), summary
+
+
+@contextmanager
+def naming_the_session(invocation: Invocation, summary: Summary) -> Iterator[None]:
+    """A question or a review starts a session too, so the latest may not be the one that the user means."""
+    try:
+        yield
+    except SeekError as error:
+        if error.kind == "nothing_to_do" and invocation.named_session is None:
+            error.message += (
+                f" That is in {summary.id}, this folder's latest session. "
+                "For another, give --session ID from `seek --list --here`."
+            )
+        raise
 
 
 def located(invocation: Invocation, path: str | None, summary: Summary) -> str | None:

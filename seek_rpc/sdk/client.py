@@ -34,7 +34,11 @@ class AsyncSeek:
     ) -> None:
         if on_approval is not None and not callable(on_approval):
             raise SeekError("invalid", "`on_approval` must be a function that takes the request.")
-        self._service = Service(load_settings(options_from(options), environment(env)))
+        flags = options_from(options)
+        self._named: str | None = checked("session", options.get("session"), str)
+        if self._named is not None and flags.save is False:
+            raise SeekError("invalid", "`session` names a stored thread, so it can't go with `no_session`.")
+        self._service = Service(load_settings(flags, environment(env)))
         self._on_approval = on_approval
         self._closed = False
 
@@ -56,6 +60,12 @@ class AsyncSeek:
         effort: Effort | None = None,
         save: bool | None = None,
     ) -> AsyncThread:
+        """With the keyword `session` and no `thread_id`, it creates that thread, or else resumes it."""
+        if thread_id is None and (thread_id := self._named) and self.service.library.store.exists(thread_id):
+            thread = await self.resume_thread(thread_id, cwd=cwd)
+            if model or mode or effort:
+                await thread.configure(model=model, mode=mode, effort=effort)
+            return thread
         given = options_from({"cwd": cwd, "model": model, "mode": mode, "effort": effort, "save": save})
         if not isinstance(extra_dirs, list | tuple):
             raise SeekError("invalid", "`extra_dirs` must be a list of folders.")

@@ -40,6 +40,7 @@ class Keywords(TypedDict, total=False):
     review_gate: bool | None
     review_deadline: int | None
 
+    session: str | None
     base_url: str | None
     max_turns: int | None
     cwd: StrPath | None
@@ -62,7 +63,7 @@ SWITCHES: dict[str, tuple[str, Any]] = {
 
 def options_from(keywords: Mapping[str, Any]) -> Options:
     """Raises TypeError for an unknown name, as any function does, and SeekError for a bad value."""
-    known = [*attrs.fields_dict(Options), *ALIASES, *SWITCHES]
+    known = list(Keywords.__annotations__)
     values: dict[str, Any] = {}
     spelled: dict[str, str] = {}
     for name, value in keywords.items():
@@ -73,7 +74,7 @@ def options_from(keywords: Mapping[str, Any]) -> Options:
         option = ALIASES.get(name, name)
         if name in SWITCHES:
             option, value = SWITCHES[name] if checked(name, value, bool | None) else (name, None)
-        if value is None:
+        if value is None or name == "session":  # It chooses a thread, and is no setting.
             continue
         if values.setdefault(option, value) != value:
             raise SeekError("invalid", f"`{spelled[option]}` and `{name}` disagree. Give one of them.")

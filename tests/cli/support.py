@@ -135,8 +135,13 @@ class Terminal:
     def enter(self, line, expect):
         """At the prompt; returns when the prompt is back."""
         self.ends_with("›")
+        earlier = self.text.count(echo := f"› {line}")
         self.type(f"{line}\r")
-        self.until(lambda screen: screen.endswith("›") and expect in screen.rpartition(f"› {line}")[2])
+        self.until(
+            lambda screen: (
+                screen.count(echo) > earlier and screen.endswith("›") and expect in screen.rpartition(echo)[2]
+            )
+        )
 
     def status(self):
         deadline = time.monotonic() + PATIENCE_SECONDS

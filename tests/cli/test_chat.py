@@ -6,7 +6,8 @@ from itertools import pairwise
 from seek_rpc.cli.markdown import Blocks
 from seek_rpc.testing import Fail, Say, call
 from tests.cli.support import PROPOSAL, REVIEW, Terminal, branch_with_a_change, output, write
-from tests.world import KEY
+from tests.mcp.support import configure, script
+from tests.world import KEY, eventually
 
 
 def test_an_answer_streams_and_can_be_steered_or_cancelled(world):
@@ -27,8 +28,8 @@ def test_an_answer_streams_and_can_be_steered_or_cancelled(world):
         chat.type("More\r")
         chat.shows("Endless")
         chat.type("/undo\r\x03")
+        chat.shows("Endless\n\n! The turn was cancelled.")
         chat.ends_with("› /undo")
-        assert "Endless\n\n! The turn was cancelled." in chat.text
         assert world.endpoint.requests[-1].abandoned.wait(30)
 
         chat.type("\x03")
@@ -51,7 +52,7 @@ def test_approvals_show_the_diff_and_take_a_reason(world):
         edit,
         call("bash", command="rm a.txt"),
         call("bash", command="touch b"),
-        call("bash", command="touch c"),
+        call("bash", command="touch b c"),
     )
     world.script("Over.")
     with Terminal(world, "--mode", "ask") as chat:
@@ -147,6 +148,26 @@ def test_plans_subagents_and_reviews_show_on_a_narrow_screen(world):
         chat.enter("/review", "a.py:1: high: Wrong")
         chat.enter("/help", "/distill")
         chat.enter("/unod", "Did you mean")
+
+
+def test_leaving_a_session_tells_of_its_jobs_and_of_the_way_back(world):
+    world.script(write("a", "1"), call("bash", command="sleep 60", background=True), "Started.")
+    with Terminal(world, "--yolo", "--session", "first") as chat:
+        chat.enter("Go", "Goes on in the background as job-1.")
+        assert "1 job" in chat.text.rpartition("\n\n")[2]
+        chat.enter("/branch", "Stopped 1 job.\nTo go back, or to undo its changes: /resume first")
+        chat.enter("/resume", "\nfirst ")
+        chat.enter("/resume nope", "There is no session nope")
+        chat.enter("/resume first", "Started.")
+        chat.enter("/undo", "removed  a")
+        chat.type("exit\r")
+        assert chat.status() == 0
+
+
+def test_mcp_servers_start_before_the_first_prompt(world):
+    configure(world.home / "mcp.json", early=script("open('started', 'w')"))
+    with Terminal(world):
+        eventually(lambda: world.read("started") is not None)
 
 
 def test_text_from_the_model_and_from_files_stays_text(world):

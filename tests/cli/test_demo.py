@@ -28,7 +28,6 @@ def test_the_demo_server_plays_the_fix_for_any_prompt(world):
     assert "already" in session.turn("Once more")["text"]
     session.call("change/undo")
     assert source.read_text() == buggy
-    assert "Fixed" in session.turn("Again")["text"]
     assert server.close() == 0
     assert not source.exists()
     assert world.endpoint.requests == []

@@ -18,7 +18,7 @@ from tests.cli.support import (
     start,
     write,
 )
-from tests.world import eventually
+from tests.world import KEY, eventually
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -60,12 +60,11 @@ def test_escapes_stay_text_even_in_a_pipe(world):
     assert "\x1b" not in done.stderr
 
 
-@pytest.mark.parametrize("arguments", [["héllo 世界"], ["-"]])
-def test_text_survives_an_ascii_locale(world, arguments):
+def test_text_survives_an_ascii_locale(world):
     world.env |= {"LANG": "C", "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     world.script("ça 好")
-    assert output(world.seek("run", *arguments, input="\ufeffhéllo 世界\r\n")) == "ça 好\n"
-    assert '"héllo 世界"' in world.told
+    assert output(world.seek("run", "héllo", "世界", "-", input="\ufeff再见\r\n")) == "ça 好\n"
+    assert '"héllo 世界\\n\\n再见"' in world.told
 
 
 def test_schema_and_prompt_files_work_as_people_save_them(world):
@@ -132,6 +131,12 @@ def test_a_turn_that_does_not_complete_fails_the_run(world, step, status):
     done = world.seek("-p", "Go", "--max-steps", 1, "--result-file", "result.json")
     assert (done.returncode, done.stdout, result_of(world)["status"]) == (1, "", status)
     assert done.stderr.splitlines()[-1] == f"error: run did not complete: {result_of(world)['reason']}"
+
+
+def test_the_result_file_holds_no_key(world):
+    world.script(f"It is {KEY}.")
+    output(world.seek("-p", "Go", "--result-file", "result.json"))
+    assert result_of(world)["output"] == {"answer": "It is [key hidden]."}
 
 
 def test_a_run_that_cannot_start_replaces_an_old_result_and_leaves_no_session(world):

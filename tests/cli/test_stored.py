@@ -82,6 +82,22 @@ def test_a_summary_replaces_a_range_for_the_model(world):
     assert KEY.encode() not in world.stored()
 
 
+def test_a_key_in_a_session_of_the_go_seek_is_not_copied_or_shown(world):
+    header = {
+        "schema_version": 3,
+        "id": "go",
+        "created_at": "2026-05-01T10:00:00Z",
+        "cwd": str(world.project),
+    }
+    lines = [header, {"role": "user", "content": f"Use {KEY}"}, {"role": "assistant", "content": "Yes."}]
+    (original := world.home / "sessions/go.jsonl").parent.mkdir()
+    original.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    assert "Use [key hidden]" in output(world.seek("sessions", "search", "Use"))
+    output(world.seek("sessions", "fork", "go"))
+    original.unlink()
+    assert KEY.encode() not in world.stored()
+
+
 def test_a_mistyped_id_deletes_nothing(world):
     session = two_turns(world)
     session.call("session/close")
@@ -97,7 +113,8 @@ def test_undo_and_redo_work_while_an_editor_has_the_session_open(world):
     assert output(world.seek("undo", "a.txt")) == "Undone: 1 file\n  removed  a.txt\n"
     output(world.seek("undo", "--session", session.id, "b.txt", cwd=world.project / "sub"))
     assert (world.read("a.txt"), world.read("sub/b.txt")) == (None, None)
-    assert "nothing to undo" in complaint(world.seek("undo")).lower()
+    world.env["SEEK_API_URL"] = "no URL, and none is needed"
+    assert f"nothing to undo. That is in {session.id}" in complaint(world.seek("undo"))
     output(world.seek("redo"))
     assert (world.read("a.txt"), world.read("sub/b.txt")) == (None, "two\n")
     world.script("I see.")
@@ -134,7 +151,11 @@ def test_a_piped_diff_is_exact_enough_to_apply(world):
 
 def test_doctor_shows_no_key_and_sends_nothing(world):
     world.env["SEEK_API_URL"] = world.endpoint.url.replace("//", "//me:a-long-password@") + "?token=secret"
+    world.write(
+        {".seek/skills/bad.md": "No front matter", ".mcp.json": '{"mcpServers": {"x": {"command": "x"}}}'}
+    )
     report = output(world.seek("doctor"))
+    assert ("bad.md was skipped" in report, "x is not trusted yet" in report) == (True, True)
     assert "Set in DEEPSEEK_API_KEY" in report
     assert "It is turned off" in report
     assert not any(secret in report for secret in (KEY, "a-long-password", "secret\n"))

@@ -224,3 +224,12 @@ def test_a_bad_keyword_is_named(options, keywords, raised, saying):
 
 def test_every_option_is_typed():
     assert set(attrs.fields_dict(Options)) <= set(Keywords.__annotations__)
+
+
+def test_the_session_keyword_creates_a_thread_and_then_resumes_it(world, options):
+    world.script("One.", "Two.")
+    for number in (1, 2):
+        with Seek(session="work", **options) as seek:
+            thread = seek.start_thread(mode="plan" if number == 2 else None)
+            assert (thread.id, thread.run("Go").number) == ("work", number)
+    assert thread.info.mode == "plan"

@@ -15,6 +15,7 @@ from seek_rpc.app.commands.table import Response
 from seek_rpc.app.running import RunningTurn
 from seek_rpc.app.service import Service
 from seek_rpc.app.session import OpenSession, TurnRequest
+from seek_rpc.app.settings import SessionChoice
 from seek_rpc.cli.chat import screen
 from seek_rpc.cli.chat.completion import ChatCompleter
 from seek_rpc.cli.chat.composer import make_composer
@@ -29,7 +30,12 @@ from seek_rpc.cli.serving import discard_if_unused, opened
 from seek_rpc.core.errors import SeekError, explain
 from seek_rpc.core.session import SlashCommand
 
-OWN_COMMANDS = [SlashCommand("new", "Start a new session."), SlashCommand("exit", "Leave. So does Ctrl-D.")]
+OWN_COMMANDS = [
+    SlashCommand("new", "Start a new session."),
+    SlashCommand("resume", "List this folder's other sessions, or go on with one.", "[id]"),
+    SlashCommand("exit", "Leave. So does Ctrl-D."),
+]
+SESSIONS_SHOWN = 10
 _command_name = re.compile(r"/([^\s/]+)(?:\s|\Z)").match  # `/etc/hosts is wrong` is a prompt.
 
 
@@ -67,9 +73,10 @@ class Conversation:
     async def run(self) -> None:
         screen.greet(self.session, self._display)
         self._spawn(asyncio.to_thread(self._service.gateway.warm_up))
+        self.session.around.servers.warm_up()
         while (line := await self._next_line()) is not None:
             name = found[1].lower() if (found := _command_name(line)) else None
-            if name in ("exit", "quit"):
+            if (name or line.lower()) in ("exit", "quit"):
                 return
             out.rows([BLANK, Row(("› ", "cyan"), self._service.library.keys.blank(line), "bold")])
             try:
@@ -106,6 +113,8 @@ class Conversation:
     async def _command(self, name: str, line: str) -> None:
         if name == "help":
             return screen.show_help(self._commands())
+        if name == "resume":
+            return await self._resume("".join(line.split(maxsplit=1)[1:]))
         if name in ("new", "clear"):
             info = self.session.info
             fresh = await self._service.new_session(
@@ -116,14 +125,27 @@ class Conversation:
         else:
             with self._working("Ctrl-C stops"), self._display.leaving_results_to_the_command():
                 response = await run_command(self._service, self.session, line)
-        if response.session and response.session is not self.session:
-            left, self.session = self.session, response.session
-            await self._service.close_session(left.id)
         if response.turn:
             return await self._follow(response.turn)
         if name == "distill" and response.data["candidates"]:
             return await review_candidates(response.data["candidates"], self.session.around.memory)
-        return screen.show_response(response)
+        screen.show_response(response)
+        return await self._switch_to(response.session or self.session)
+
+    async def _resume(self, session_id: str) -> None:
+        if not session_id:
+            found, _ = await asyncio.to_thread(self._service.library.sessions, ".", limit=SESSIONS_SHOWN)
+            return screen.show_sessions([each for each in found if each.id != self.session.id])
+        await self._switch_to(await self._service.chosen_session(SessionChoice(resume=session_id)))
+        return screen.replay(self.session, self._display)
+
+    async def _switch_to(self, session: OpenSession) -> None:
+        left, self.session = self.session, session
+        session.around.servers.warm_up()
+        if left is not session:
+            jobs = screen.running_jobs(left)
+            await self._service.close_session(left.id)
+            screen.show_left(left, jobs)
 
     def _commands(self) -> list[SlashCommand]:
         return [*available_commands(self._service, self.session), *OWN_COMMANDS]

@@ -1,6 +1,6 @@
 """What the chat prints around its turns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from seek_rpc.app.session import OpenSession
 from seek_rpc.app.wording import describe_usage
 from seek_rpc.cli import briefs
 from seek_rpc.cli.live import LiveProgress
-from seek_rpc.cli.output import BLANK, Row, out
+from seek_rpc.cli.output import BLANK, Row, Span, out
+from seek_rpc.cli.times import when
 from seek_rpc.core import events, items
 from seek_rpc.core.errors import SeekError
-from seek_rpc.core.session import SlashCommand
+from seek_rpc.core.session import Session, SlashCommand
 from seek_rpc.core.text import counted, first_line, printable
 
 REPLAYED_ITEMS = 20
@@ -49,14 +50,7 @@ def greet(session: OpenSession, display: ChatDisplay) -> None:
     hints = "/help for commands · @ for files · Ctrl-D to leave"
     out.rows([Row((f"seek {__version__} ", "bold"), f"in {folder}"), Row("", hints, "dim")])
     if info.turns:
-        recent, older = session.log.state.page(limit=REPLAYED_ITEMS)
-        more = f" `seek sessions show {info.id}` has all of it." if older else ""
-        out.rows([BLANK, Row("", f"Resumed {info.id}, after {counted(info.turns, 'turn')}.{more}", "dim")])
-        for item in recent:
-            if isinstance(item, items.UserMessage):
-                display.show([briefs.heading(item)])
-            else:
-                display.completed(item)
+        replay(session, display)
     try:
         session.model()
     except SeekError as error:
@@ -64,14 +58,45 @@ def greet(session: OpenSession, display: ChatDisplay) -> None:
         out.rows([BLANK, Row(("! ", "yellow"), error.message + aside, "yellow")])
 
 
+def replay(session: OpenSession, display: ChatDisplay) -> None:
+    info, (recent, older) = session.info, session.log.state.page(limit=REPLAYED_ITEMS)
+    more = f" `seek sessions show {info.id}` has all of it." if older else ""
+    out.rows([BLANK, Row("", f"Resumed {info.id}, after {counted(info.turns, 'turn')}.{more}", "dim")])
+    for item in recent:
+        if isinstance(item, items.UserMessage):
+            display.show([briefs.heading(item)])
+        else:
+            display.completed(item)
+
+
+def show_sessions(sessions: Sequence[Session]) -> None:
+    out.line()
+    if sessions:
+        rows: Iterable[list[Span]] = (
+            [(each.id, "cyan"), when(each.updated_at), each.title] for each in sessions
+        )
+        out.table(("id", "updated", "title"), rows)
+    out.rows([Row("", "/resume ID goes on with one." if sessions else "This folder has no other.", "dim")])
+
+
+def show_left(session: OpenSession, stopped_jobs: int) -> None:
+    """Its changes are undone from there, and not from the session that follows it."""
+    remarks = [f"Stopped {counted(stopped_jobs, 'job')}."] * bool(stopped_jobs)
+    if session.log.saved and session.info.turns:
+        remarks.append(f"To go back, or to undo its changes: /resume {session.id}")
+    out.rows(Row("", remark, "dim") for remark in remarks)
+
+
+def running_jobs(session: OpenSession) -> int:
+    return sum(job.status == "running" for job in session.jobs.list())
+
+
 def status(session: OpenSession) -> str:
     info = session.info
     usage = describe_usage(info.usage, session.log.state.context_tokens, session.context_window)
     parts = [info.model, f"{info.mode} mode"]
     parts += ["not saved"] * (not session.log.saved)
-    parts += (
-        [counted(jobs, "job")] if (jobs := sum(j.status == "running" for j in session.jobs.list())) else []
-    )
+    parts += [counted(jobs, "job")] if (jobs := running_jobs(session)) else []
     parts += [f"goal: {first_line(info.goal, 30)}"] if info.goal else []
     setup = " · ".join(parts)
     return printable(f"{setup} · {usage}" if len(setup) + len(usage) + 3 < out.width else f"{setup}\n{usage}")

@@ -8,7 +8,7 @@ from seek_rpc.cli.output import out
 
 
 def main(invocation: Invocation) -> None:
-    if not (out.is_terminal and sys.stdin and sys.stdin.isatty()):
+    if not (out.is_terminal and sys.stdin.isatty()):
         return show_overview()
     from seek_rpc.cli.chat.conversation import chat
     from seek_rpc.cli.looping import on_a_loop

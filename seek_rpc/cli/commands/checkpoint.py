@@ -43,7 +43,7 @@ def _row(checkpoint: Checkpoint) -> list[Span]:
     return [(str(checkpoint.turn), "cyan"), when(checkpoint.created_at), covers, checkpoint.label]
 
 
-def diff(invocation: Invocation, turn: Annotated[str | None, "A turn's number, or last"] = None) -> None:
+def diff(invocation: Invocation, turn: Turn | None = None) -> None:
     """Show what the agent changed, in one turn or in all.
 
     Examples:
@@ -98,7 +98,9 @@ def prune(
         None if whole_project else invocation.session_id(), before, keep, dry_run
     )
     counts = f"{counted(pruned.checkpoints, 'checkpoint')} and {counted(pruned.changes, 'change')}"
-    out.line(f"{'Would prune' if dry_run else 'Pruned'} {counts}: {counted(pruned.bytes_freed, 'byte')}")
+    out.line(
+        f"{'Would prune' if dry_run else 'Pruned'} {counts}, freeing {counted(pruned.bytes_freed, 'byte')}"
+    )
 
 
 def _numbered(turn: str, history: History, summary: Summary) -> int:

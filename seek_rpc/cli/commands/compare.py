@@ -2,18 +2,18 @@
 
 import asyncio
 import shlex
-import sys
 import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Annotated
 
-from seek_rpc.app.wording import describe_reversal
 from seek_rpc.checkpoints.images import some_of
 from seek_rpc.cli.declaration import Flag
 from seek_rpc.cli.invocation import Invocation
 from seek_rpc.cli.output import Span, err, out
 from seek_rpc.cli.parsing import Misuse
+from seek_rpc.cli.reading import task_from
+from seek_rpc.cli.reverting import report
 from seek_rpc.compare import folder
 from seek_rpc.compare.cases import read_cases
 from seek_rpc.compare.data import Attempt, Case, ModelSummary, Run
@@ -61,11 +61,15 @@ async def main(
         return _adopt(invocation, task[1:], force, json)
     from seek_rpc.compare.comparison import Comparison, Plan
 
-    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if [*task] == ["-"] else " ".join(task)
+    text = task_from(task)
     if bool(text.strip()) == (cases is not None):
         raise Misuse("Give either a task or --cases FILE.jsonl. See `seek compare --help`.")
-    if force or invocation.flags.save is False or invocation.named_session or invocation.choice.latest:
-        raise Misuse("A comparison starts new sessions and keeps them: drop --force, --no-save and --resume.")
+    if force:
+        raise Misuse("--force goes with `seek compare adopt`.")
+    if invocation.flags.save is False or invocation.named_session or invocation.choice.latest:
+        raise Misuse(
+            "A comparison starts new sessions and keeps them: drop --no-save and the session to resume."
+        )
     plan = Plan(
         cases=[Case(id="1", task=text, check=check)] if cases is None else read_cases(cases, check),
         models=model,
@@ -94,8 +98,7 @@ def _adopt(invocation: Invocation, words: Sequence[str], force: bool, json: bool
     if json:
         out.json({"session_id": adopted.session_id, "files": adopted.files, "left_out": attempt.left_out})
         return 0
-    merged = Reversal(adopted.files, attempt.left_out)
-    out.line(describe_reversal(f"Adopted attempt {attempt.id} ({attempt.model})", merged))
+    report(f"Adopted attempt {attempt.id} ({attempt.model})", Reversal(adopted.files, attempt.left_out))
     where = (
         ""
         if adopted.workspace == str(invocation.settings.dir)

@@ -3,16 +3,21 @@
 import os
 import platform
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 from seek_rpc import __version__
+from seek_rpc.agent.skills import Skills
+from seek_rpc.app.server_files import files_of
 from seek_rpc.app.settings import DEFAULT_EFFORT, DEFAULT_MODE
 from seek_rpc.cli.invocation import Invocation
 from seek_rpc.cli.output import BLANK, Row, Style, out
 from seek_rpc.core.errors import SeekError
+from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.text import counted
+from seek_rpc.system.sandbox import unavailable_reason
+from seek_rpc.system.shell import find_bash
 from seek_rpc.workspace.files import read_user_text
 
 Verdict = Literal["ok", "note", "fault"]
@@ -30,12 +35,15 @@ def main(invocation: Invocation, *, print_dirs: Annotated[bool, "Print the paths
     """
     places = _places(invocation)
     if print_dirs:
-        out.lines((f"{name}\t{path}",) for name, path in places.items())
+        out.lines((str(path),) for path in places.values())
         return 0
     checks: dict[str, Callable[[Invocation], Finding]] = {
         "model": _model,
         "key": _key,
         "prompt": _prompt,
+        "skills": _skills,
+        "mcp": _mcp,
+        "bash": _bash,
         "sandbox": _sandbox,
         "git": _git,
         "storage": _storage,
@@ -78,7 +86,10 @@ def _shown(path: Path) -> str:
 
 
 def _model(invocation: Invocation) -> Finding:
-    route, options = invocation.router().route(invocation.settings.model), invocation.settings.options
+    route, options = (
+        invocation.router(KnownKeys()).route(invocation.settings.model),
+        invocation.settings.options,
+    )
     if route.address is None:
         return "fault", f"There is no URL for {route.id}. Give --api-url."
     manner = f"effort {options.effort or DEFAULT_EFFORT}, mode {options.mode or DEFAULT_MODE}"
@@ -87,7 +98,7 @@ def _model(invocation: Invocation) -> Finding:
 
 def _key(invocation: Invocation) -> Finding:
     try:
-        route = (router := invocation.router()).route(invocation.settings.model)
+        route = (router := invocation.router(KnownKeys())).route(invocation.settings.model)
     except SeekError:
         route = None
     if route is None or route.address is None:
@@ -108,9 +119,27 @@ def _prompt(invocation: Invocation) -> Finding:
     return "ok", (own or "The built-in one") + (f", and {addendum}" if addendum else "")
 
 
-def _sandbox(invocation: Invocation) -> Finding:
-    from seek_rpc.system.sandbox import unavailable_reason
+def _skills(invocation: Invocation) -> Finding:
+    skills = Skills(invocation.settings.skills_folder, invocation.settings.dir)
+    return _found(skills.all(), skills.new_faults())
 
+
+def _mcp(invocation: Invocation) -> Finding:
+    configured = files_of(invocation.library).read()
+    untrusted = [f"{entry.name} is not trusted yet: see `seek mcp`." for entry in configured.untrusted]
+    return _found(configured.entries, [*configured.faults, *untrusted])
+
+
+def _found(names: Iterable[str], remarks: list[str]) -> Finding:
+    listed = ", ".join(sorted(names)) or "None"
+    return ("note", " ".join([f"{listed}.", *remarks])) if remarks else ("ok", listed)
+
+
+def _bash(invocation: Invocation) -> Finding:
+    return "ok", find_bash(invocation.settings.environ.get("PATH", ""))
+
+
+def _sandbox(invocation: Invocation) -> Finding:
     reason = "It is turned off" if invocation.settings.options.sandbox is False else unavailable_reason()
     if reason is None:
         return "ok", "It works, so commands run in it without asking."

@@ -12,13 +12,14 @@ from seek_rpc.core.text import counted, first_line
 STYLES: dict[str, Style] = {"ready": "green", "failed": "red", "starting": "yellow", "untrusted": "yellow"}
 PATIENCE_SECONDS = 30
 
-Json = Annotated[bool, "Print JSON."]
+Json = Annotated[bool, "Print JSON"]
 
 
 async def main(invocation: Invocation, *, json: Json = False) -> int:
-    """Start the MCP servers, and list their tools. The status is 1 if one is malformed or fails.
+    """Start the MCP servers, and list their tools.
 
-    A project's own servers are not started until you trust them.
+    The status is 1 if one is malformed or fails. A project's own servers are not started until you
+    trust them.
 
     Examples:
       seek mcp

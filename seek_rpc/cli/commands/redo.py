@@ -1,7 +1,16 @@
 """`seek redo`."""
 
 from seek_rpc.cli.invocation import Invocation
-from seek_rpc.cli.reverting import DryRun, Force, HowMany, OnlyPath, chosen_history, located, report
+from seek_rpc.cli.reverting import (
+    DryRun,
+    Force,
+    HowMany,
+    OnlyPath,
+    chosen_history,
+    located,
+    naming_the_session,
+    report,
+)
 
 
 def main(
@@ -18,5 +27,6 @@ def main(
       seek redo
     """
     history, summary = chosen_history(invocation)
-    reversal = history.redo(count, located(invocation, path, summary), dry_run, force, summary.turns)
+    with naming_the_session(invocation, summary):
+        reversal = history.redo(count, located(invocation, path, summary), dry_run, force, summary.turns)
     report("Would redo" if dry_run else "Redone", reversal)

@@ -127,19 +127,22 @@ def fork(
     through: Annotated[int | None, AtLeast(0), "The sequence number that ends the last turn to copy"] = None,
     notice: Annotated[str | None, "Tell the model this about the fork", Flag(metavar="TEXT")] = None,
 ) -> None:
-    """Copy a conversation, not its files, and print the new id."""
+    """Copy a conversation, not its files, and print the new id.
+
+    Examples:
+      seek sessions fork tidy --as tidy-2 --notice "Try it without a new dependency"
+    """
     from seek_rpc.sessions.fork import forked_records
 
-    store = invocation.library.store
-    state = invocation.library.read(id)
+    keys, state = invocation.keys(), invocation.library.read(id)
     turns = {number: turn for turn, number in state.turn_ends.items()}
     if through is not None and through not in turns:
         ends = f"Those that do: {', '.join(map(str, list(turns)[-20:]))}." if turns else "No turn has ended."
         raise SeekError("invalid", f"Sequence number {through} does not end a turn. {ends}")
-    if notice:
-        invocation.router()
-    records = forked_records(state, None if through is None else turns[through], notice)
-    store.create(new := new_session_id() if new is None else new, records).close()
+    records = forked_records(
+        state, None if through is None else turns[through], notice and keys.blank(notice)
+    )
+    invocation.library.store.create(new := new_session_id() if new is None else new, records).close()
     out.line(new)
 
 
@@ -153,11 +156,13 @@ def compact(
 ) -> None:
     """Put your own summary in place of a range, for the model.
 
-    The log keeps every record.
+    The log keeps every record. `seek sessions show ID` gives the numbers.
+
+    Examples:
+      seek sessions compact tidy --file summary.md --from 1 --to 8
     """
-    if not (summary := read_user_text(file).strip()):
+    if not (summary := invocation.keys().blank(read_user_text(file).strip())):
         raise SeekError("invalid", f"{file} is empty, and would erase what the model knows. Write a summary.")
-    invocation.router()
     log = invocation.library.store.open(id)
     try:
         for missed in filter(None, invocation.library.read(id).records[len(log.state.records) :]):
@@ -189,7 +194,11 @@ def export(
     *,
     format: Annotated[Literal["markdown", "html"], "markdown by default"] = "markdown",
 ) -> None:
-    """Print a transcript as Markdown, or as one HTML page."""
+    """Print a transcript as Markdown, or as one HTML page.
+
+    Examples:
+      seek sessions export tidy --format html > tidy.html
+    """
     from seek_rpc.sessions.export import exported
 
     out.exact(exported(invocation.library.read(id), format))

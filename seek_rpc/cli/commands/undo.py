@@ -1,7 +1,16 @@
 """`seek undo`."""
 
 from seek_rpc.cli.invocation import Invocation
-from seek_rpc.cli.reverting import DryRun, Force, HowMany, OnlyPath, chosen_history, located, report
+from seek_rpc.cli.reverting import (
+    DryRun,
+    Force,
+    HowMany,
+    OnlyPath,
+    chosen_history,
+    located,
+    naming_the_session,
+    report,
+)
 
 
 def main(
@@ -22,5 +31,6 @@ def main(
       seek undo src/app.py
     """
     history, summary = chosen_history(invocation)
-    reversal = history.undo(count, path=located(invocation, path, summary), dry_run=dry_run, force=force)
+    with naming_the_session(invocation, summary):
+        reversal = history.undo(count, path=located(invocation, path, summary), dry_run=dry_run, force=force)
     report("Would undo" if dry_run else "Undone", reversal)
