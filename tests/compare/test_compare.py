@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -18,14 +17,14 @@ FLASH, PRO = "deepseek-flash", "deepseek-v4-pro"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes, links and signals")
 
 
-def test_the_documented_commands_find_the_fix_adopt_it_and_undo_it(world):
-    page = (Path(__file__).parents[2] / "docs/compare.md").read_text(encoding="utf-8")
-    commands = [shlex.split(line)[1:] for line in re.findall(r"^seek .*", page, re.MULTILINE)]
-    world.commit(PROJECT | {"suite.jsonl": re.search(r"```json\n(.*?)```", page, re.DOTALL)[1]})
+def test_it_finds_the_fix_adopts_it_and_undoes_it(world):
+    world.commit(PROJECT)
     play(world, {FLASH: FIX, PRO: ["Looks right to me."]})
     before = tree(world.project)
 
-    compared = world.seek(*commands[0])
+    compared = world.seek(
+        "compare", "Fix", "--model", FLASH, "--model", PRO, "-n", 2, "--check", "sh test.sh"
+    )
     rows = [line.split("\t")[:3] for line in compared.stdout.splitlines()]
     assert rows[:2] == [["1", FLASH, "passed"], ["2", PRO, "failed"]]
     assert [row[:2] for row in rows[5:]] == [[FLASH, "2/2"], [PRO, "0/2"]]
@@ -34,14 +33,19 @@ def test_the_documented_commands_find_the_fix_adopt_it_and_undo_it(world):
     assert world.seek("--list").stdout == ""
     assert list(world.home.glob("projects/*")) == []
 
-    assert "calc.py" in world.seek(*commands[1]).stdout
+    assert "calc.py" in world.seek("compare", "adopt", "last", 1).stdout
     assert world.read("calc.py") == FIXED
-    assert world.seek(*commands[2]).returncode == 0
+    assert world.seek("undo").returncode == 0
     assert tree(world.project) == before
 
-    suite = json.loads(world.seek(*commands[3]).stdout)
+
+def test_a_suite_gives_each_case_its_own_check_and_keeps_no_key(world):
+    cases = [{"id": "fix", "task": f"Fix it with {KEY}", "check": "sh test.sh"}, {"task": "Explain"}]
+    world.commit(PROJECT | {"suite.jsonl": "\n".join(map(json.dumps, cases))})
+    play(world, {FLASH: FIX})
+    suite = compare(world, "--cases", "suite.jsonl")
     assert [(each["case"], "check" in each) for each in suite["attempts"]] == [("fix", True), ("2", False)]
-    assert len(commands) == 4
+    assert KEY.encode() not in world.stored() + b"".join(request.body for request in world.endpoint.requests)
 
 
 @posix
