@@ -1,13 +1,13 @@
 """Three-way merge by lines. It works on bytes, so what it doesn't touch stays exact."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Delta, Image, is_file, is_folder
-from seek_rpc.workspace.diff import Edit, differing_lines, edits
-from seek_rpc.workspace.text import SNIFFED_BYTES, marked_encoding
+from seek_rpc.workspace.diff import Edit, differences
+from seek_rpc.workspace.text import SNIFFED_BYTES, joined, marked_encoding
 
 Lines = list[bytes]
 
@@ -16,9 +16,9 @@ class Text(NamedTuple):
     data: bytes
     wide: str | None  # The codec of a UTF-16 or UTF-32 file, which is held as UTF-8.
 
-    def spliced(self, head: int, lines: Lines, tail: int) -> bytes:
-        """The file's bytes, with other lines between its first `head` bytes and its last `tail`."""
-        data = b"".join([self.data[:head], *lines, self.data[len(self.data) - tail :]])
+    def spliced(self, pieces: Iterable["_Piece"]) -> bytes:
+        """The file's bytes, with these pieces in."""
+        data = _spliced(self.data, 0, len(self.data), pieces)
         return data.decode("utf-8", "surrogatepass").encode(self.wide, "surrogatepass") if self.wide else data
 
 
@@ -35,18 +35,9 @@ def as_text(data: bytes) -> Text | None:
         return None
 
 
-def located_edits(old: Text, new: Text) -> list[Edit]:
-    head, _, (old_lines, new_lines) = differing_lines(old.data, new.data)
-    skipped = old.data.count(b"\n", 0, head)
-    return [Edit(*(skipped + at for at in edit)) for edit in edits(old_lines, new_lines)]
-
-
 def without_edits(old: Text, new: Text, is_dropped: Callable[[Edit], bool]) -> bytes:
-    head, tail, (old_lines, new_lines) = differing_lines(old.data, new.data)
-    skipped = old.data.count(b"\n", 0, head)
-    pieces = _pieces(old_lines, new_lines, False)
-    kept = [p for p in pieces if not is_dropped(Edit(skipped + p.start, skipped + p.end, 0, 0))]
-    return new.spliced(head, _spliced(old_lines, 0, len(old_lines), kept), tail)
+    kept = (each for each in differences(old.data, new.data) if not is_dropped(each.place))
+    return Text(old.data, new.wide).spliced(_Piece(each.start, each.end, False, each.added) for each in kept)
 
 
 def carry(blobs: Blobs, path: str, step: Delta, now: Image | None, insist: bool) -> tuple[Image | None, bool]:
@@ -80,38 +71,34 @@ def _merge_files(
     base, mine, theirs = (as_text(blobs.read(image, path)) for image in (start, now, end))
     if not (base and mine and theirs and base.wide == mine.wide == theirs.wide):
         return images.with_mode(end if insist else now, mode), False
-    head, tail, (base_lines, our_lines, their_lines) = differing_lines(base.data, mine.data, theirs.data)
-    lines, clean = merge_lines(base_lines, our_lines, their_lines, insist)
-    return blobs.keep(mode, base.spliced(head, lines, tail)), clean and mode_is_clean
+    pieces, clean = _merged(base.data, mine.data, theirs.data, insist)
+    return blobs.keep(mode, base.spliced(pieces)), clean and mode_is_clean
 
 
 class _Piece(NamedTuple):
+    """`base[start:end]` becomes these lines."""
+
     start: int
     end: int
     is_theirs: bool
     lines: Lines
 
 
-def merge_lines(base: Lines, ours: Lines, theirs: Lines, prefer_theirs: bool) -> tuple[Lines, bool]:
-    pieces = sorted([*_pieces(base, ours, False), *_pieces(base, theirs, True)])
-    merged: Lines = []
-    position, clean = 0, True
-    for start, end, cluster in _clusters(pieces):
-        merged += base[position:start]
+def _merged(base: bytes, ours: bytes, theirs: bytes, prefer_theirs: bool) -> tuple[list[_Piece], bool]:
+    merged, clean = [], True
+    for start, end, cluster in _clusters(sorted([*_pieces(base, ours, False), *_pieces(base, theirs, True)])):
         versions = [
             _spliced(base, start, end, own)
             for side in (False, True)
             if (own := [piece for piece in cluster if piece.is_theirs == side])
         ]
         clean = clean and versions[0] == versions[-1]
-        merged += versions[-1 if prefer_theirs else 0]
-        position = end
-    return merged + base[position:], clean
+        merged.append(_Piece(start, end, prefer_theirs, [versions[-1 if prefer_theirs else 0]]))
+    return merged, clean
 
 
-def _pieces(base: Lines, side: Lines, is_theirs: bool) -> Iterator[_Piece]:
-    for edit in edits(base, side):
-        yield _Piece(edit.old_start, edit.old_end, is_theirs, side[edit.new_start : edit.new_end])
+def _pieces(base: bytes, side: bytes, is_theirs: bool) -> Iterator[_Piece]:
+    return (_Piece(each.start, each.end, is_theirs, each.added) for each in differences(base, side))
 
 
 def _clusters(pieces: list[_Piece]) -> list[tuple[int, int, list[_Piece]]]:
@@ -136,10 +123,10 @@ def _collides(start: int, end: int, members: list[_Piece], piece: _Piece) -> boo
     return start == piece.end or glued or doubled
 
 
-def _spliced(base: Lines, start: int, end: int, pieces: list[_Piece]) -> Lines:
-    lines: Lines = []
+def _spliced(base: bytes, start: int, end: int, pieces: Iterable[_Piece]) -> bytes:
+    view = memoryview(base)
+    parts: list[bytes | memoryview] = []
     for piece in pieces:
-        lines += base[start : piece.start]
-        lines += piece.lines
+        parts += view[start : piece.start], *piece.lines
         start = piece.end
-    return lines + base[start:end]
+    return joined([*parts, view[start:end]])

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,12 +12,12 @@ from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Delta, Image, is_file
 from seek_rpc.checkpoints.ledger import Ledger
-from seek_rpc.checkpoints.merge import Text, as_text, carry, located_edits, without_edits
+from seek_rpc.checkpoints.merge import Text, as_text, carry, without_edits
 from seek_rpc.checkpoints.records import Record, deltas_in
 from seek_rpc.core.changes import FileDiff, Hunk
-from seek_rpc.workspace.diff import Edit, differing_lines, edits, marked, unified
+from seek_rpc.workspace.diff import Difference, Edit, changed_lines, differences, unified
 from seek_rpc.workspace.paths import is_secret
-from seek_rpc.workspace.text import UTF8, Encoding, detect
+from seek_rpc.workspace.text import UTF8, detect
 
 LARGEST_TEXT = 4 << 20  # Of a side or a diff that is sent whole.
 NO_TEXT = Text(b"", None)
@@ -74,31 +75,27 @@ class FileReview:
         sizes = [images.size_of(image or "0:0:") for image in self.whole]
         if abs(sizes[0] - sizes[1]) > LARGEST_TEXT:
             return evolve(plain, withheld="too_large")
-        sides = zip(self.whole, self._texts, self._encodings, strict=True)
-        old, new = (encoding.decode(text.data) if image else None for image, text, encoding in sides)
-        diff = unified(self.path, old, new)
+        old, new = (text.data if image else None for image, text in zip(self.whole, self._texts, strict=True))
+        diff = unified(self.path, old, new, self._decoders, self._differences)
         if len(diff) > LARGEST_TEXT:
             return evolve(plain, withheld="too_large")
         described = evolve(plain, diff=diff, hunks=tuple(hunk for hunk, _ in self.hunks))
         if max(sizes) > LARGEST_TEXT:
             return evolve(described, withheld="too_large")
-        return evolve(described, before=old, after=new)
+        sides = zip(self._decoders, (old, new), strict=True)
+        before, after = (None if data is None else decode(data) for decode, data in sides)
+        return evolve(described, before=before, after=after)
 
     @cached_property
     def hunks(self) -> list[tuple[Hunk, Edit]]:
         """An id comes from the hunk's own lines, so it holds while other hunks come and go."""
         if self._secret or self._lost or self._texts is None:
             return []
-        head, _, (old, new) = differing_lines(self._texts[0].data, self._texts[1].data)
-        skipped = self._texts[0].data.count(b"\n", 0, head)
-        found = {Edit(*(skipped + at for at in edit)): edit for edit in edits(old, new)}
-        live = self._live(list(found))
+        live = self._live([each.place for each in self._differences])
         seen: Counter[str] = Counter()
         hunks = []
-        for edit, (i, old_end, j, new_end) in found.items():
-            diff = marked("-", self._decoded(0, old[i:old_end])) + marked(
-                "+", self._decoded(1, new[j:new_end])
-            )
+        for difference in self._differences:
+            diff, edit = changed_lines(difference, self._decoders), difference.place
             seen[diff] += 1
             name = hashlib.sha256(f"{self.path}\0{seen[diff]}\0{diff}".encode(errors="surrogatepass"))
             old_lines, new_lines = edit.old_end - edit.old_start, edit.new_end - edit.new_start
@@ -138,7 +135,7 @@ class FileReview:
         if self._rest == self.whole[1]:
             return set(hunks)
         rest = self._text(self._rest) or self._texts[1]
-        standing = iter(located_edits(self._texts[0], rest))
+        standing = (each.place for each in differences(self._texts[0].data, rest.data))
         live, edit = set(), next(standing, None)
         for hunk in hunks:
             while edit and edit.old_end < hunk.old_start:
@@ -164,12 +161,13 @@ class FileReview:
         return (old, new) if old and new and (old.wide == new.wide or not all(self.whole)) else None
 
     @cached_property
-    def _encodings(self) -> list[Encoding]:
-        """Of each side's `Text`, where a wide one has become UTF-8."""
-        return [detect(text.data) or UTF8 for text in self._texts or ()]
+    def _differences(self) -> list[Difference[bytes]]:
+        return differences(*(text.data for text in self._texts)) if self._texts else []
 
-    def _decoded(self, side: int, lines: list[bytes]) -> list[str]:
-        return [self._encodings[side].decode(line) for line in lines]
+    @cached_property
+    def _decoders(self) -> list[Callable[[bytes], str]]:
+        """Of each side's `Text`, where a wide one has become UTF-8."""
+        return [(detect(text.data) or UTF8).decode for text in self._texts or ()]
 
 
 def _touch(one: Edit, other: Edit) -> bool:

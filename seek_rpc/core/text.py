@@ -23,6 +23,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def backticks(text: str, least: int) -> str:
+    """More than any run in the text, so that it can't close its own fence."""
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def fenced(text: str, language: str = "") -> str:
+    """As a code block of Markdown."""
+    fence = backticks(text, 3)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
 def printable(text: str) -> str:
     """Text that a terminal will show and not obey."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))

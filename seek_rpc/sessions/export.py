@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from seek_rpc.core.text import first_line, printable
+from seek_rpc.core.text import backticks, fenced, first_line, printable
 from seek_rpc.sessions.blocks import Block, block_of
 from seek_rpc.sessions.state import SessionState
 
@@ -37,8 +37,7 @@ def _as_markdown(block: Block) -> str:
             return block.text
         case "thought" | "note":
             return _quoted(f"**{block.title}:** {block.text}")
-    fence = _ticks(block.text, 3)
-    body = f"\n\n{fence}{'diff' if block.style == 'diff' else ''}\n{block.text.rstrip()}\n{fence}"
+    body = "\n\n" + fenced(block.text, "diff" if block.style == "diff" else "")
     return _code(first_line(block.title, 300)) + (body if block.text.strip() else "")
 
 
@@ -47,10 +46,5 @@ def _quoted(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    ticks, pad = backticks(text, 1), " " * ("`" in text)
     return f"{ticks}{pad}{text}{pad}{ticks}"
-
-
-def _ticks(text: str, least: int) -> str:
-    """More backticks than any run in the text, so that it can't close its own fence."""
-    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))

@@ -13,10 +13,11 @@ from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Editor
 from seek_rpc.core.items import FileChange, FilePatch
 from seek_rpc.core.tasks import uninterrupted
+from seek_rpc.core.text import counted
 from seek_rpc.core.tool import Action, Done, Failed, Outcome
 from seek_rpc.tools.base import or_failed
+from seek_rpc.workspace.diff import unified
 from seek_rpc.workspace.files import open_regular, write_atomically
-from seek_rpc.workspace.large_diff import unified_large
 from seek_rpc.workspace.paths import Workspace, real
 from seek_rpc.workspace.text import UTF8, Encoding, detect, displayable
 
@@ -33,13 +34,6 @@ class Document:
     name: str
     data: bytes | None  # None if there is no such file.
     unsaved: bool
-
-
-@frozen
-class Revision:
-    data: bytes
-    text_before: str | None
-    text_after: str
 
 
 class Documents:
@@ -87,12 +81,13 @@ class Documents:
         seen = self._seen.get(document.target)
         return seen is not None and document.data is not None and seen != fingerprint(document.data).digest()
 
-    def revise(self, verb: str, document: Document, revision: Revision, result: str) -> Action:
-        """The action that writes exactly this revision, if the file is still this document."""
+    def revise(
+        self, verb: str, document: Document, data: bytes, encoding: Encoding | None, result: str
+    ) -> Action:
+        """The action that writes exactly these bytes, if the file is still this document."""
         secret = self.workspace.zone(document.path) == "secret"
-        diff = "" if secret else unified_large(document.name, revision.text_before, revision.text_after)
+        diff = "" if secret else _diff(document, data, encoding)
         patch = FilePatch(document.name, "add" if document.data is None else "update", displayable(diff))
-        data = revision.data
 
         def write() -> Outcome:
             now = self.load(document.path)
@@ -120,3 +115,13 @@ class Documents:
             self._editor.replace(document.target, document.data, data)
         else:
             write_atomically(document.target, data)
+
+
+def _diff(document: Document, data: bytes, encoding: Encoding | None) -> str:
+    """With no encoding, the file was new or binary, and is now UTF-8."""
+    before = document.data
+    if encoding is None:
+        before, encoding = before and f"[binary, {counted(len(before), 'byte')}]\n".encode(), UTF8
+    if encoding.wide:
+        return unified(document.name, encoding.decode(before or b""), encoding.decode(data))
+    return unified(document.name, before, data, [encoding.decode] * 2)

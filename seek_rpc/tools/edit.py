@@ -12,7 +12,8 @@ from seek_rpc.core.text import counted
 from seek_rpc.core.tool import Action, Failed, Tool, WritePath
 from seek_rpc.tools import splicing
 from seek_rpc.tools.base import excerpt, locate, missing, prepared
-from seek_rpc.tools.documents import Documents, Revision
+from seek_rpc.tools.documents import Documents
+from seek_rpc.workspace.diff import line_feeds
 from seek_rpc.workspace.text import LATIN_ENCODINGS, OTHER_ENCODINGS, Encoding
 
 MOST_LISTED = 10
@@ -76,9 +77,9 @@ class Edit(Tool[EditArguments]):
             return Failed(
                 f"{count} matches in {name}, at {_lines(text, spans)}. Add context, or set replace_all."
             )
-        after, text_after = splicing.apply(data, text, encoding, splicing.splices(text, spans, old, new))
+        after = splicing.apply(data, text, encoding, splicing.splices(text, spans, old, new))
         result = f"Edited {name}: {counted(len(spans), 'replacement')}, at {_lines(text, spans)}."
-        return self._documents.revise("Edit", document, Revision(after, text, text_after), result)
+        return self._documents.revise("Edit", document, after, encoding, result)
 
     def _nearest(self, text: str, old: str) -> str:
         wanted = old.rstrip("\n").split("\n")
@@ -112,7 +113,7 @@ def _holding(old: str, data: bytes, guess: Encoding) -> Encoding:
 
 def _lines(text: str, spans: list[tuple[int, int]]) -> str:
     starts = [0, *(start for start, _ in spans[:MOST_LISTED])]
-    numbers = itertools.accumulate(text.count("\n", *between) for between in itertools.pairwise(starts))
+    numbers = itertools.accumulate(line_feeds(text, *between) for between in itertools.pairwise(starts))
     listed = ", ".join(str(number + 1) for number in numbers) + ", …" * (len(spans) > MOST_LISTED)
     return f"line{'s' * (len(spans) > 1)} {listed}"
 
@@ -125,7 +126,7 @@ def _likeliest_line(text: str, wanted: list[str]) -> int | None:
         spans = _find(text, anchor, everywhere=False)
         number = position = 0
         for start, _ in spans:
-            number, position = number + text.count("\n", position, start), start
+            number, position = number + line_feeds(text, position, start), start
             votes[max(0, number - index)] += 100 * len(anchor) // len(spans) + 10_000 * (index == 0) // len(
                 spans
             )

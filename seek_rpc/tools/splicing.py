@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from seek_rpc.core.errors import SeekError
 from seek_rpc.workspace.diff import edits, split_lines
-from seek_rpc.workspace.text import CHUNK, UTF8, Encoding, displayable
+from seek_rpc.workspace.text import CHUNK, UTF8, Encoding, displayable, joined
 
 
 class Splice(NamedTuple):
@@ -32,10 +32,17 @@ def occurrences(text: str, old: str, overlapping: bool) -> Iterator[tuple[int, i
             yield found.span()
             position = found.start() + 1 if overlapping else found.end()
     else:
-        start = text.find(old)
+        start = _find(text, old, 0)
         while start >= 0:
             yield start, start + len(old)
-            start = text.find(old, start + (1 if overlapping else len(old)))
+            start = _find(text, old, start + (1 if overlapping else len(old)))
+
+
+def _find(text: str, old: str, start: int) -> int:
+    """In steps, for the sake of the other threads."""
+    step = max(CHUNK, len(old))
+    found = (text.find(old, at, at + step + len(old)) for at in range(start, len(text), step))
+    return next((position for position in found if position >= 0), -1)
 
 
 def splices(text: str, spans: list[tuple[int, int]], old: str, new: str) -> Iterator[Splice]:
@@ -89,8 +96,8 @@ def _slices(text: str, start: int, end: int) -> list[str]:
     return [text[at : min(at + CHUNK, end)] for at in range(start, end, CHUNK)]
 
 
-def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice]) -> tuple[bytes, str]:
-    """The new bytes and their text. Raises SeekError("invalid") if the encoding can't hold them."""
+def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice]) -> bytes:
+    """The new bytes. Raises SeekError("invalid") if the encoding can't hold them."""
     offset = len(encoding.bom) if data.startswith(encoding.bom) else 0
     view, position = memoryview(data), 0
     pieces: list[bytes | memoryview] = [view[:offset]]
@@ -102,10 +109,9 @@ def apply(data: bytes, text: str, encoding: Encoding, changes: Iterator[Splice])
         texts += *kept, new
         offset += size + len(encoding.encode(text[start:end], encoding.errors))
         position = end
-    result = b"".join([*pieces, view[offset:]])
-    expected = "".join(texts + _slices(text, position, len(text)))
+    result = joined([*pieces, view[offset:]])
     # Offsets would drift in an encoding with shift states, or with two lengths for one character.
-    if encoding.name != UTF8.name and encoding.decode(result) != expected:
+    if encoding.name != UTF8.name and encoding.decode(result) != "".join([*texts, text[position:]]):
         message = f"This can't be written exactly in {encoding.name}. If that is wrong, read with `encoding`."
         raise SeekError("invalid", message)
-    return result, expected
+    return result

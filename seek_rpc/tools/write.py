@@ -5,7 +5,7 @@ from attrs import frozen
 from seek_rpc.core.text import counted
 from seek_rpc.core.tool import Action, Failed, Tool, WritePath
 from seek_rpc.tools.base import locate, prepared
-from seek_rpc.tools.documents import Documents, Revision
+from seek_rpc.tools.documents import Documents
 from seek_rpc.workspace.text import UTF8, encode_like
 
 
@@ -38,15 +38,10 @@ class Write(Tool[WriteArguments]):
             return Failed(
                 f"Not written: {name} has changed since you last read it. Read it again, or use edit."
             )
-        if document.data is None:
-            verb, revision = "Created", Revision(UTF8.encode(content), None, content)
-        elif encoding := self._documents.encoding(document):
+        if document.data is not None and (encoding := self._documents.encoding(document)):
             data = encode_like(content, document.data, encoding)
-            verb, revision = "Replaced", Revision(data, encoding.decode(document.data), encoding.decode(data))
         else:
-            before = f"[binary, {counted(len(document.data), 'byte')}]\n"
-            verb, revision = "Replaced", Revision(UTF8.encode(content), before, content)
-        lines = content.count("\n") + (content[-1:] not in "\n")
-        return self._documents.revise(
-            "Write", document, revision, f"{verb} {name} ({counted(lines, 'line')})."
-        )
+            data, encoding = UTF8.encode(content), None
+        lines = counted(content.count("\n") + (content[-1:] not in "\n"), "line")
+        result = f"{'Created' if document.data is None else 'Replaced'} {name} ({lines})."
+        return self._documents.revise("Write", document, data, encoding, result)

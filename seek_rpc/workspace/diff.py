@@ -3,11 +3,11 @@
 import io
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import AnyStr, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import AnyStr, Generic, NamedTuple
 
 CONTEXT = 3
-STRIDE = 1 << 16
+STRIDE = 1 << 16  # Huge texts are taken in steps, as one long step would stall every thread.
 WINDOW = 2000  # The exact algorithm is quadratic, so it gets about this many lines a side.
 
 
@@ -20,6 +20,16 @@ class Edit(NamedTuple):
     new_end: int
 
 
+class Difference(NamedTuple, Generic[AnyStr]):
+    """`old[start:end]`, which is the `removed` lines, became the `added` ones."""
+
+    start: int
+    end: int
+    removed: list[AnyStr]
+    added: list[AnyStr]
+    place: Edit  # By line numbers, from 0.
+
+
 def split_lines(text: AnyStr) -> list[AnyStr]:
     """Lines with their endings. Only a line feed ends one."""
     if isinstance(text, bytes):
@@ -27,26 +37,27 @@ def split_lines(text: AnyStr) -> list[AnyStr]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def differing_lines(*texts: AnyStr, context: int = 0) -> tuple[int, int, list[list[AnyStr]]]:
-    """How long a start and an end the texts share, and the lines of each between the two.
+def line_feeds(text: AnyStr, start: int, end: int) -> int:
+    feed = _feed(text)
+    return sum(text.count(feed, at, min(at + STRIDE, end)) for at in range(start, end, STRIDE))
 
-    Splitting is most of what a small change to a huge file would cost.
-    """
-    first, shortest = texts[0], min(map(len, texts))
-    head = tail = 0
-    while head + STRIDE <= shortest and len({text[head : head + STRIDE] for text in texts}) == 1:
-        head += STRIDE
-    while (
-        head + tail + STRIDE <= shortest
-        and len({text[-tail - STRIDE : len(text) - tail] for text in texts}) == 1
-    ):
-        tail += STRIDE
-    # Back to whole lines, with plenty to spare as context.
-    before = split_lines(first[max(0, head - 2 * STRIDE) : head])
-    after = split_lines(first[len(first) - tail : len(first) - tail + 2 * STRIDE])
-    head = head - sum(map(len, before[1:])) if len(before) > context + 2 else 0
-    tail = tail - sum(map(len, after[:-1])) if len(after) > context + 2 else 0
-    return head, tail, [split_lines(text[head : len(text) - tail]) for text in texts]
+
+def differences(old: AnyStr, new: AnyStr) -> list[Difference[AnyStr]]:
+    """In order, and never adjacent. What the texts share at length is not even split into lines."""
+    found: list[Difference[AnyStr]] = []
+    position = old_line = new_line = 0
+    for start, end, new_start, new_end in _unequal(old, new, Edit(0, len(old), 0, len(new))):
+        shared = line_feeds(old, position, start)
+        old_line, new_line = old_line + shared, new_line + shared
+        old_lines, new_lines = split_lines(old[start:end]), split_lines(new[new_start:new_end])
+        position, passed = start, 0
+        for i, i_end, j, j_end in edits(old_lines, new_lines):
+            first = position + sum(map(len, old_lines[passed:i]))
+            position, passed = first + sum(map(len, removed := old_lines[i:i_end])), i_end
+            place = Edit(old_line + i, old_line + i_end, new_line + j, new_line + j_end)
+            found.append(Difference(first, position, removed, new_lines[j:j_end], place))
+        position, old_line, new_line = end, old_line + len(old_lines), new_line + len(new_lines)
+    return found
 
 
 def edits(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Edit]:
@@ -62,38 +73,47 @@ def edits(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Edit]:
     return found
 
 
-def unified(path: str, before: str | None, after: str | None) -> str:
-    """None stands for a file that does not exist. Empty if nothing changed."""
-    if before == after:
+def unified(
+    path: str,
+    before: AnyStr | None,
+    after: AnyStr | None,
+    decoders: Sequence[Callable[[AnyStr], str]] = (str, str),
+    found: list[Difference[AnyStr]] | None = None,
+) -> str:
+    """None stands for a file that does not exist. Of bytes, only the lines shown are decoded."""
+    either = after if before is None else before
+    if either is None or before == after:
         return ""
-    head, _, (old, new) = differing_lines(before or "", after or "", context=CONTEXT)
-    skipped = (before or "").count("\n", 0, head)
+    old, new, feed = before or either[:0], after or either[:0], _feed(either)
     out = [
         "--- /dev/null\n" if before is None else f"--- {_header_name('a', path)}\n",
         "+++ /dev/null\n" if after is None else f"+++ {_header_name('b', path)}\n",
     ]
-    for group in _groups(edits(old, new)):
-        first, last = group[0], group[-1]
-        lead, trail = min(CONTEXT, first.old_start), min(CONTEXT, len(old) - last.old_end)
-        position = first.old_start - lead
-        old_range = _range(skipped + position, skipped + last.old_end + trail)
-        new_range = _range(skipped + first.new_start - lead, skipped + last.new_end + trail)
-        out.append(f"@@ -{old_range} +{new_range} @@\n")
-        for edit in group:
-            out += marked(" ", old[position : edit.old_start]), changed_lines(old, new, edit)
-            position = edit.old_end
-        out.append(marked(" ", old[position : position + trail]))
+    for group in _groups(found or differences(old, new)):
+        first, last = group[0].place, group[-1].place
+        position, end = group[0].start, group[-1].end
+        lead = trail = 0
+        while lead < CONTEXT and position:
+            position, lead = old.rfind(feed, 0, position - 1) + 1, lead + 1
+        while trail < CONTEXT and end < len(old):
+            end, trail = old.find(feed, end) + 1 or len(old), trail + 1
+        old_range = _range(first.old_start - lead, last.old_end + trail)
+        out.append(f"@@ -{old_range} +{_range(first.new_start - lead, last.new_end + trail)} @@\n")
+        for each in group:
+            out.append(_marked(" ", split_lines(old[position : each.start]), decoders[0]))
+            out.append(changed_lines(each, decoders))
+            position = each.end
+        out.append(_marked(" ", split_lines(old[position:end]), decoders[0]))
     return "".join(out)
 
 
-def changed_lines(old: Sequence[str], new: Sequence[str], edit: Edit) -> str:
-    return marked("-", old[edit.old_start : edit.old_end]) + marked("+", new[edit.new_start : edit.new_end])
+def changed_lines(difference: Difference[AnyStr], decoders: Sequence[Callable[[AnyStr], str]]) -> str:
+    return _marked("-", difference.removed, decoders[0]) + _marked("+", difference.added, decoders[1])
 
 
-def marked(sign: str, lines: Sequence[str]) -> str:
-    if not lines:
-        return ""
-    return sign + sign.join(lines) + ("" if lines[-1].endswith("\n") else "\n\\ No newline at end of file\n")
+def _marked(sign: str, lines: Sequence[AnyStr], decode: Callable[[AnyStr], str]) -> str:
+    text = "".join([sign + decode(line) for line in lines])
+    return text if text[-1:] in "\n" else f"{text}\n\\ No newline at end of file\n"
 
 
 def _header_name(side: str, path: str) -> str:
@@ -107,32 +127,74 @@ def _range(start: int, end: int) -> str:
     return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
-def _groups(found: list[Edit]) -> list[list[Edit]]:
-    groups: list[list[Edit]] = []
-    for edit in found:
-        if not groups or edit.old_start - groups[-1][-1].old_end > 2 * CONTEXT:
+def _groups(found: list[Difference[AnyStr]]) -> list[list[Difference[AnyStr]]]:
+    groups: list[list[Difference[AnyStr]]] = []
+    for each in found:
+        if not groups or each.place.old_start - groups[-1][-1].place.old_end > 2 * CONTEXT:
             groups.append([])
-        groups[-1].append(edit)
+        groups[-1].append(each)
     return groups
+
+
+def _feed(text: AnyStr) -> AnyStr:
+    return b"\n" if isinstance(text, bytes) else "\n"
+
+
+def _unequal(old: AnyStr, new: AnyStr, region: Edit) -> Iterator[Edit]:
+    """The stretches of whole lines, by their offsets, outside of which two texts are the same."""
+    feed, (i, old_end, j, new_end) = _feed(old), region
+    head = max(0, old.rfind(feed, i, i + _shared_start(old, new, region)) + 1 - i)
+    i, j = i + head, j + head
+    tail = _shared_end(old, new, Edit(i, old_end, j, new_end))
+    sides = ((old, i, old_end - tail), (new, j, new_end - tail))
+    if not all(at == first or text[at - 1 : at] == feed for text, first, at in sides):
+        tail = old_end - (old.find(feed, old_end - tail, old_end) + 1 or old_end)
+    old_end, new_end = old_end - tail, new_end - tail
+    if min(old_end - i, new_end - j) > 8 * STRIDE:
+        # Changes far apart: a passage from the middle that occurs once about there parts them.
+        middle = old.rfind(feed, i, (i + old_end) // 2)
+        passage = old[middle : old.rfind(feed, middle, middle + STRIDE // 8) + 1] if middle > i else feed
+        low, high = sorted((middle - i + j, middle - old_end + new_end))
+        near = max(j, low - STRIDE), min(new_end, high + 2 * STRIDE)
+        at = new.find(passage, *near)
+        if len(passage) > STRIDE // 16 and at >= 0 and new.find(passage, at + 1, near[1]) < 0:
+            yield from _unequal(old, new, Edit(i, middle + 1, j, at + 1))
+            yield from _unequal(old, new, Edit(middle + len(passage), old_end, at + len(passage), new_end))
+            return
+    if i < old_end or j < new_end:
+        yield Edit(i, old_end, j, new_end)
 
 
 def _is_small(region: Edit) -> bool:
     return (region.old_end - region.old_start) * (region.new_end - region.new_start) <= 4 * WINDOW * WINDOW
 
 
-def _trimmed(old: Sequence[AnyStr], new: Sequence[AnyStr], region: Edit) -> Edit:
-    """Less the lines that both sides start and end with. Slices compare far faster than a loop."""
-    i, old_end, j, new_end = region
-    for step in (1024, 32, 1):
-        while step <= min(old_end - i, new_end - j) and old[i : i + step] == new[j : j + step]:
-            i, j = i + step, j + step
-    for step in (1024, 32, 1):
+def _shared_start(old: Sequence[object], new: Sequence[object], region: Edit) -> int:
+    """Slices compare far faster than a loop."""
+    (i, old_end, j, new_end), shared = region, 0
+    for step in (STRIDE, 2048, 128, 8, 1):
+        room = min(old_end - i, new_end - j) - step
+        while shared <= room and old[i + shared : i + shared + step] == new[j + shared : j + shared + step]:
+            shared += step
+    return shared
+
+
+def _shared_end(old: Sequence[object], new: Sequence[object], region: Edit) -> int:
+    (i, old_end, j, new_end), whole = region, region.old_end
+    for step in (STRIDE, 2048, 128, 8, 1):
         while (
             step <= min(old_end - i, new_end - j)
             and old[old_end - step : old_end] == new[new_end - step : new_end]
         ):
             old_end, new_end = old_end - step, new_end - step
-    return Edit(i, old_end, j, new_end)
+    return whole - old_end
+
+
+def _trimmed(old: Sequence[AnyStr], new: Sequence[AnyStr], region: Edit) -> Edit:
+    """Less the lines that both sides start and end with."""
+    (i, old_end, j, new_end), head = region, _shared_start(old, new, region)
+    tail = _shared_end(old, new, Edit(i + head, old_end, j + head, new_end))
+    return Edit(i + head, old_end - tail, j + head, new_end - tail)
 
 
 def _between_unique_lines(old: Sequence[AnyStr], new: Sequence[AnyStr], region: Edit) -> Iterator[Edit]:

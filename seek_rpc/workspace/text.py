@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from attrs import frozen
@@ -93,7 +94,8 @@ def detect(data: bytes) -> Encoding | None:
         return unmarked and Encoding("utf-16-be" if unmarked[1] else "utf-16-le")
     try:
         if not data.isascii():
-            data.decode()
+            chunks = (data[at : at + CHUNK] for at in range(0, len(data), CHUNK))
+            deque(codecs.iterdecode(chunks, "utf-8"), maxlen=0)
     except UnicodeDecodeError:
         return _guess(data)
     return UTF8
@@ -149,6 +151,12 @@ def line_blocks(chunks: Iterable[bytes], encoding: Encoding) -> Iterator[str]:
             unfinished += rest
     if unfinished := unfinished + decoder.decode(b"", final=True):
         yield unfinished + "\n"
+
+
+def joined(parts: Iterable[bytes | memoryview]) -> bytes:
+    """A copy of any size that stalls no other thread: `join` lets them run, but only over true bytes."""
+    steps = (bytes(part[at : at + CHUNK]) for part in parts for at in range(0, len(part), CHUNK))
+    return b"".join(list(steps))
 
 
 def displayable(text: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 from seek_rpc.workspace import diff
 
 
-@pytest.mark.parametrize(("window", "stride"), [(2, 16), (diff.WINDOW, diff.STRIDE)])
+@pytest.mark.parametrize(("window", "stride"), [(2, 8), (diff.WINDOW, 16), (diff.WINDOW, diff.STRIDE)])
 def test_git_applies_every_diff(place, monkeypatch, window, stride):
     monkeypatch.setattr(diff, "WINDOW", window)
     monkeypatch.setattr(diff, "STRIDE", stride)

@@ -10,7 +10,7 @@ from seek_rpc.checkpoints import images, records
 from seek_rpc.checkpoints.git import Git
 from seek_rpc.checkpoints.ledger import Ledger
 from seek_rpc.core.errors import SeekError
-from seek_rpc.workspace.diff import differing_lines, edits
+from seek_rpc.workspace.diff import differences
 
 LARGEST_FILE = 2**21
 RECALLED_CHANGES = 8
@@ -31,10 +31,9 @@ def descends_from_any(copy: str, earlier: Iterable[str], disk: str) -> bool:
 def _distance(old: str, new: str) -> int:
     from rapidfuzz.distance import Indel
 
-    _, _, (old_lines, new_lines) = differing_lines(old, new)
     total = 0
-    for i, old_end, j, new_end in edits(old_lines, new_lines):
-        left, right = "".join(old_lines[i:old_end]), "".join(new_lines[j:new_end])
+    for difference in differences(old, new):
+        left, right = "".join(difference.removed), "".join(difference.added)
         size = len(left) + len(right)
         total += size if size > COMPARED_CHARACTERS else Indel.distance(left, right)
     return total

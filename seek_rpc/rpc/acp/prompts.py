@@ -14,6 +14,7 @@ from seek_rpc.app.session import TurnRequest
 from seek_rpc.core.changes import Reversal
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.session import MemoryEntry, TurnStatus
+from seek_rpc.core.text import fenced
 from seek_rpc.rpc.acp import updates
 from seek_rpc.rpc.acp.blocks import Block, read_prompt
 from seek_rpc.rpc.acp.peer import AcpPeer
@@ -86,7 +87,7 @@ async def _outcome(view: View, turn: RunningTurn) -> str:
         turn.cancel()
     ended = await turn.run()
     if ended.unsent:
-        view.say("This did not reach the model:\n" + updates.fenced("\n\n".join(ended.unsent)))
+        view.say("This did not reach the model:\n" + fenced("\n\n".join(ended.unsent)))
     if ended.status not in STOP_REASONS:
         raise SeekError("model_error", ended.error or "The turn failed.")
     if ended.error:
@@ -116,7 +117,7 @@ async def _command(peer: AcpPeer, view: View, line: str) -> RunningTurn | None:
             view.say(f"{done.text} Open it from the editor's list of sessions.")
         case Response(text=text):
             block = "\n" in text.strip() or done.format == "diff"
-            view.say(updates.fenced(text, done.format) if block else updates.as_markdown(text))
+            view.say(fenced(text, done.format) if block else updates.as_markdown(text))
     if isinstance(done.data, Reversal) and done.data.conversation:
         view.say("The editor shows the conversation as it was until you load the session again.")
     return done.turn

@@ -9,7 +9,7 @@ from seek_rpc.core import items
 from seek_rpc.core.items import Item
 from seek_rpc.core.model import Effort, ModelInfo
 from seek_rpc.core.session import Mode, Session, SlashCommand
-from seek_rpc.core.text import first_line
+from seek_rpc.core.text import fenced, first_line
 from seek_rpc.rpc.acp.diffs import hunks_of, sides
 from seek_rpc.sessions.blocks import block_of
 
@@ -35,12 +35,6 @@ MODES: dict[Mode, str] = {
     "edit": "Edits at once, and asks before a command unless it is sandboxed or read-only",
     "yolo": "Never asks",
 }
-
-
-def fenced(text: str, language: str = "") -> str:
-    """Clients draw text as Markdown."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def chunk(item_type: str, message_id: str, text: str) -> Json:
