@@ -1,5 +1,6 @@
 """A turn's checkpoint: the mirrors as they are now, with the turn's own changes laid back over them."""
 
+from collections import ChainMap
 from collections.abc import Collection, Mapping
 
 from seek_rpc.checkpoints import images
@@ -26,16 +27,12 @@ def fill(
     }
     if mirror.prefix not in checkpoint["snapshots"]:
         checkpoint["snapshots"][mirror.prefix] = mirror.snapshot(overrides)
-    state = mirror.images.copy()
-    for path, image in overrides.items():
-        if image is None:
-            state.pop(path, None)
-        else:
-            state[path] = image
-    hidden = sorted((path.count("/"), path) for path, image in state.items() if ":?" in image)
-    skipped = [
-        [mirror.prefix + p, why] for _, p in hidden if (why := images.reason_of(state[p])) != GIT_FOLDER
-    ]
+    state: ChainMap[str, Image | None] = ChainMap(overrides, mirror.images)  # type: ignore[arg-type]
+    hidden = {
+        p: images.reason_of(image) for p in {*mirror.unseen, *overrides} if is_unseen(image := state[p])
+    }
+    shallow_first = sorted(hidden, key=lambda path: (path.count("/"), path))
+    skipped = [[mirror.prefix + path, hidden[path]] for path in shallow_first if hidden[path] != GIT_FOLDER]
     checkpoint["skipped"] += skipped[:MOST_SKIPPED]
     if len(skipped) > MOST_SKIPPED:
         checkpoint["skipped"].append(
@@ -48,7 +45,9 @@ def fill(
     elif session_id:
         ref = f"{REFS}/{session_id}/{checkpoint['turn']}"
         try:
-            mirror.repo.commit(state, ref, f"seek: before turn {checkpoint['turn']}\n")
+            mirror.repo.compare(mirror.images, mirror.uncommitted)
+            mirror.uncommitted.clear()
+            mirror.repo.commit(state, overrides, ref, f"seek: before turn {checkpoint['turn']}\n")
             checkpoint["ref"] = ref
         except GitError as error:
             checkpoint["skipped"].append([".git", f"no commit was made: {error.message}"])

@@ -1,13 +1,13 @@
 """Tells the sandbox what the mirrors don't cover, without another scan of the disk."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from seek_rpc.checkpoints.history import typed_errors
-from seek_rpc.checkpoints.images import Image, is_unseen, mode_of
+from seek_rpc.checkpoints.images import mode_of
 from seek_rpc.checkpoints.project import ProjectStore
 from seek_rpc.system.placeholders import is_placeholder
 from seek_rpc.workspace.paths import PROTECTED_FOLDERS
@@ -17,37 +17,21 @@ if TYPE_CHECKING:
     from seek_rpc.checkpoints.mirror import Mirror
 
 
-class _Digest:
-    """The few paths of a mirror that matter here. Only those that have changed are judged again."""
+class _Guarded:
+    """The guarded paths of a mirror. Only those that have changed are judged again."""
 
-    def __init__(self) -> None:
-        self.unseen: set[str] = set()
-        self.guarded: set[str] = set()
-        self._images: dict[str, Image] = {}
+    def __init__(self, mirror: "Mirror") -> None:
+        self._changed = mirror.follow()
+        self._paths = set(_guarded(mirror.images))
 
-    def follow(self, mirror: "Mirror", windows_tell_all: bool) -> None:
-        if not self._images:
-            self._images = mirror.images.copy()
-            self._judge(self._images)
-        self._update(mirror, [path for window in mirror.windows.values() for path in window])
-        if not windows_tell_all and mirror.images != self._images:
-            self._update(mirror, mirror.differences(self._images))
-
-    def _update(self, mirror: "Mirror", changed: Collection[str]) -> None:
-        self.unseen.difference_update(changed)
-        self.guarded.difference_update(changed)
-        for path in changed:
-            self._images.pop(path, None)
-        present = {path: mirror.images[path] for path in changed if path in mirror.images}
-        self._images |= present
-        self._judge(present)
-
-    def _judge(self, images: Mapping[str, Image]) -> None:
-        self.unseen.update(path for path, image in images.items() if is_unseen(image))
-        self.guarded.update(_guarded(images))
+    def now(self, mirror: "Mirror") -> list[str]:
+        self._paths -= self._changed
+        self._paths.update(_guarded(path for path in self._changed if path in mirror.images))
+        self._changed.clear()
+        return [*self._paths, *_guarded(mirror.unread)]
 
 
-_digests: "WeakKeyDictionary[Mirror, _Digest]" = WeakKeyDictionary()
+_known: "WeakKeyDictionary[Mirror, _Guarded]" = WeakKeyDictionary()
 
 
 def uncovered(project: ProjectStore, extra_dirs: Sequence[Path], after_command: bool = False) -> Survey:
@@ -64,11 +48,11 @@ def uncovered(project: ProjectStore, extra_dirs: Sequence[Path], after_command: 
                     mirror.look()
                 elif after_command:
                     mirror.after_command()
-                digest = _digests.setdefault(mirror, _Digest())
-                digest.follow(mirror, windows_tell_all=after_command and bool(mirror.windows))
+                if mirror not in _known:
+                    _known[mirror] = _Guarded(mirror)
                 _overlook_placeholders(mirror)
-                unseen.update(os.path.join(top, path) for path in digest.unseen)
-                guarded.update(os.path.join(top, p) for p in (*digest.guarded, *_guarded(mirror._unread)))
+                unseen.update(os.path.join(top, path) for path in mirror.unseen)
+                guarded.update(os.path.join(top, path) for path in _known[mirror].now(mirror))
     return Survey(frozenset(unseen), frozenset(guarded), os.path.realpath(project.store.folder), recording)
 
 

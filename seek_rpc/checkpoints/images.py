@@ -15,6 +15,7 @@ from seek_rpc.core.items import ChangeKind
 Image = str
 Delta = tuple[Image | None, Image | None]  # Before and after.
 Deltas = dict[str, Delta]
+State = Mapping[str, Image | None]
 
 LARGEST_FILE = 64 << 20
 TOO_LARGE = "larger than 64 MiB"
@@ -76,7 +77,7 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
-def lookup(images: Mapping[str, Image | None], path: str) -> Image | None:
+def lookup(images: State, path: str) -> Image | None:
     """What was not seen is never taken for absent: a path inherits the image of an unseen folder."""
     if (image := images.get(path)) is not None:
         return image

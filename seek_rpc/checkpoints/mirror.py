@@ -37,23 +37,30 @@ class Mirror:
         self.prefix = "" if top == store.root else os.path.join(top, "").replace(os.sep, "/")
         self.images: dict[str, Image] = {}
         self.windows: dict[str, Window] = {}
+        self.unseen: set[str] = set()  # The paths whose image says so.
+        self.unread: dict[str, Entry] = {}  # Found changed, and not yet in `images`.
         self.repo: Repo | None = None
         self._store = store
         self._tree = Tree(top, excluded)
         self._budget = min(quota // 2, MOST_HELD)
         self._held = 0
-        self._unread: dict[str, Entry] = {}
         self._late: dict[str, Entry] = {}
         self._looked = False
         self._epochs = (store.state["swept"], store.state["damaged"])
         self._head, self._layers = "", 0
-        self._unsaved: set[str] = set()
+        self._followers: list[set[str]] = []
+        self._unsaved, self.uncommitted = self.follow(), self.follow()
         self._cache = f"{store.folder}/stamps-{hashlib.sha256(os.fsencode(self.prefix)).hexdigest()[:16]}"
         self._stamps: dict[str, str] = {}  # "<stamp> <image>" of stored files, for the next process.
         self._stamps_unsaved = 0
 
     def is_warm(self) -> bool:
         return self._looked and (self.repo is None or self.repo.is_current())
+
+    def follow(self) -> set[str]:
+        """A set that gains each path whose image changes after the first look. Its owner empties it."""
+        self._followers.append(changed := set[str]())
+        return changed
 
     def own_path(self, name: str) -> str | None:
         """A path as the journal spells it, made relative to this folder if it lies here."""
@@ -77,7 +84,7 @@ class Mirror:
         began = time.monotonic()
         self.look()
         if retry:
-            self._unread, self._late = self._late | self._unread, {}
+            self.unread, self._late = self._late | self.unread, {}
         self._capture(self._budget, time.monotonic() + LONGEST_WAIT)
         if self._tree.is_watched() and time.monotonic() - began > 0.05:
             self.look()  # What the user did while we copied is not the command's.
@@ -94,7 +101,10 @@ class Mirror:
         """The digest of the stored images."""
         blobs = self._store.blobs
         if not self._head or self._layers > LONGEST_CHAIN:
-            self._unsaved = {p for p, image in self.images.items() if ":g" not in image and is_stored(image)}
+            self._unsaved.clear()
+            self._unsaved.update(
+                p for p, image in self.images.items() if ":g" not in image and is_stored(image)
+            )
             rest = self.images.copy()
             for path in self._unsaved:
                 del rest[path]
@@ -103,7 +113,7 @@ class Mirror:
             changed = {path: self.images.get(path, snapshots.GONE) for path in sorted(self._unsaved)}
             self._head = snapshots.save_layer(blobs, self._head, changed)
             self._layers += 1 + len(changed) // 1000
-            self._unsaved = set()
+            self._unsaved.clear()
         if not overrides:
             return self._head
         return snapshots.save_layer(blobs, self._head, {p: i or snapshots.GONE for p, i in overrides.items()})
@@ -155,7 +165,7 @@ class Mirror:
 
     def _read_again(self, path: str) -> None:
         image = self.images[path]
-        self._unread.setdefault(path, Entry(images.mode_of(image), images.size_of(image), None))
+        self.unread.setdefault(path, Entry(images.mode_of(image), images.size_of(image), None))
 
     def _first_look(self) -> None:
         """Takes git's word, this once, for the files that nothing has touched since it saw them."""
@@ -172,7 +182,7 @@ class Mirror:
             if (content := held.get(path, "")).startswith(f"{size}:")  # An equal size rules out CRLF.
         }
         if len(self.images) < len(quiet):
-            self._unread = {path: Entry(*quiet[path]) for path in quiet.keys() - self.images.keys()}
+            self.unread = {path: Entry(*quiet[path]) for path in quiet.keys() - self.images.keys()}
         self._looked = True
 
     def _take_found(self) -> None:
@@ -186,7 +196,7 @@ class Mirror:
                 for window in self.windows.values():
                     window.setdefault(path, images.unseen(stat.S_IFREG, 0, MOVED_IN))
         for path, entry in found.items():
-            self._unread.pop(path, None)
+            self.unread.pop(path, None)
             self._late.pop(path, None)
             if entry is None:
                 self._set(path, None)
@@ -197,11 +207,11 @@ class Mirror:
             elif stat.S_ISDIR(entry.mode):
                 self._set(path, images.make(entry.mode))
             else:
-                self._unread[path] = entry
+                self.unread[path] = entry
 
     def _capture(self, most_held: int, deadline: float) -> None:
         """Smallest first, so that a limit leaves out as few files as it can."""
-        for path, entry in sorted(self._unread.items(), key=lambda item: item[1].size):
+        for path, entry in sorted(self.unread.items(), key=lambda item: item[1].size):
             if time.monotonic() > deadline:
                 self._late[path] = entry
                 image: Image | None = images.unseen(entry.mode, entry.size, NO_TIME)
@@ -212,7 +222,7 @@ class Mirror:
                 line = f"{entry.stamp} {image}"
                 self._stamps_unsaved += self._stamps.get(path) != line
                 self._stamps[path] = line
-            del self._unread[path]
+            del self.unread[path]
         if self._stamps_unsaved > max(200, len(self._stamps) // 4):
             self._save_stamps()
 
@@ -256,7 +266,9 @@ class Mirror:
             self.images[path] = image
         if image != old:
             self._held += _cost(image) - _cost(old)
-            self._unsaved.add(path)
+            (self.unseen.add if is_unseen(image) else self.unseen.discard)(path)
+            for changed in self._followers:
+                changed.add(path)
 
     def _load_stamps(self) -> None:
         header, _, body = records.contents(self._cache).partition(b"\n")

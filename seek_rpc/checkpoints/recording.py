@@ -7,7 +7,7 @@ left, and others add to it what they changed meanwhile.
 import os
 import time
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from seek_rpc.checkpoints import images, records, snapshots
 from seek_rpc.checkpoints.apply import exclusive
 from seek_rpc.checkpoints.blobs import DamagedBlobError
 from seek_rpc.checkpoints.disk import Disk
-from seek_rpc.checkpoints.images import Delta, Deltas, Image, is_folder, is_unseen, lookup, parents
+from seek_rpc.checkpoints.images import Delta, Deltas, Image, State, is_folder, is_unseen, lookup, parents
 from seek_rpc.checkpoints.ledger import GIT_DESTROYED
 from seek_rpc.checkpoints.merge import carry
 from seek_rpc.checkpoints.records import Record
@@ -26,8 +26,6 @@ from seek_rpc.workspace.paths import Workspace, is_secret, real
 
 if TYPE_CHECKING:
     from seek_rpc.checkpoints.mirror import Mirror
-
-State = Mapping[str, Image | None]
 
 
 class Finding:

@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from pathlib import Path
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.disk import stamp_at
 from seek_rpc.checkpoints.git import Git, GitError
-from seek_rpc.checkpoints.images import Image
+from seek_rpc.checkpoints.images import Image, State
 from seek_rpc.checkpoints.store import Store, remove
 from seek_rpc.workspace.paths import is_secret
 
@@ -61,6 +61,7 @@ class Repo:
         self._copy = store.scratch("index")
         self._tree: tuple[str, str] | None = None  # The last index updates, and the tree that they gave.
         self._ids: dict[Image, str] = {}
+        self._differing: set[str] | None = None
         try:
             self.indexed_at = self._copy_index(self._index, self._copy)
             self._list(Git(top, self._copy))
@@ -159,9 +160,23 @@ class Repo:
         submodules = (path for path, entry in self.entries.items() if entry.startswith(SUBMODULE))
         return direct.union(submodules, *(images.parents(folder) for folder in direct))
 
-    def commit(self, state: Mapping[str, Image], ref: str, message: str) -> None:
-        """The tracked files as `state` has them, on top of HEAD."""
-        updates = self._updates(state)
+    def compare(self, state: Mapping[str, Image], changed: Collection[str]) -> None:
+        """Find the tracked files that are not as the index has them. After the first time, among few."""
+        suspects = self.entries if self._differing is None else self._differing.union(changed)
+        self._differing = {
+            path
+            for path in suspects
+            if (entry := self.entries.get(path))
+            and (
+                not (image := state.get(path, "")).endswith(entry[7:])
+                or (image[3] in "1357") != (entry[3] == "7")
+            )
+        }
+
+    def commit(self, state: State, overridden: Collection[str], ref: str, message: str) -> None:
+        """The tracked files on top of HEAD. `state` is what was compared, but for the `overridden` paths."""
+        suspects = {*(self._differing or ()), *filter(self.entries.__contains__, overridden)}
+        updates = self._updates(state, sorted(suspects))
         if self._tree is None or self._tree[0] != updates:
             self._tree = updates, self._write_tree(updates)
         parent = ("-p", self._head) if self._head else ()
@@ -172,14 +187,8 @@ class Repo:
         self._withheld  # noqa: B018 (waits for the git that works it out)
         remove(self._copy)
 
-    def _updates(self, state: Mapping[str, Image]) -> str:
+    def _updates(self, state: State, differing: list[str]) -> str:
         """Input for `update-index --index-info`."""
-        differing = [
-            path
-            for path, entry in self.entries.items()
-            if not (image := state.get(path, "")).endswith(entry[7:])
-            or (image[3] in "1357") != (entry[3] == "7")
-        ]
         wanted: dict[str, tuple[str, Image]] = {}
         updates = {path: self.entries[path] for path in self._unmerged}
         for path in differing:
