@@ -22,7 +22,7 @@ class Channel:
         self._loop = asyncio.get_running_loop()
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._gathered: list[bytes] = []
-        self._queued = self._written = 0  # Each is changed by one thread alone.
+        self.queued = self._written = 0  # Each is changed by one thread alone.
         self._read_ahead = threading.Semaphore(UNHANDLED)
         self.input_ended = asyncio.Event()
         self.output_closed = asyncio.Event()
@@ -39,12 +39,12 @@ class Channel:
 
     def _hand_over(self) -> None:
         data, self._gathered = b"".join(self._gathered), []
-        self._queued += len(data)
+        self.queued += len(data)
         self._outgoing.put(data)
 
     @property
     def _behind(self) -> bool:
-        return self._queued - self._written > BACKLOG and not self.output_closed.is_set()
+        return self.queued - self._written > BACKLOG and not self.output_closed.is_set()
 
     async def drain(self) -> None:
         while self._behind:  # noqa: ASYNC110 - Rare, and a signal would cost every write a wake-up.
@@ -54,7 +54,7 @@ class Channel:
         """Waits until all is written, for as long as the host goes on reading."""
         await asyncio.sleep(0)
         seen, deadline = -1, 0.0
-        while self._written < self._queued and not self.output_closed.is_set():
+        while self._written < self.queued and not self.output_closed.is_set():
             if self._written > seen:
                 seen, deadline = self._written, self._loop.time() + PATIENCE_SECONDS
             elif self._loop.time() > deadline:

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from seek_rpc.rpc.channel import Channel
 from seek_rpc.rpc.connection import Connection
+from seek_rpc.rpc.pauses import keep_pauses_short
 from seek_rpc.rpc.table import Table
 from seek_rpc.system.stdio import on_termination, take_standard_streams
 
@@ -45,6 +46,7 @@ async def serve(table: Table, make_peer: Callable[[Connection], Peer]) -> int:
         connection.stop()
 
     watchers = [asyncio.create_task(watch()) for watch in (after_the_input, after_the_output)]
+    watchers.append(asyncio.create_task(keep_pauses_short(lambda: channel.queued)))
     exit_code = await connection.exit_code
     connection.refusing = True
     for watcher in watchers:

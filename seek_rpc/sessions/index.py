@@ -8,7 +8,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from seek_rpc.core import codec
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.session import Session
 from seek_rpc.sessions import reading
-from seek_rpc.sessions.records import Header, Record, Replied, Said
+from seek_rpc.sessions.ids import is_session_id
+from seek_rpc.sessions.records import Header
 from seek_rpc.sessions.store import SessionStore
 from seek_rpc.sessions.summary import blank_summary, public
 
@@ -34,13 +35,15 @@ CREATE TABLE IF NOT EXISTS sessions (
 CREATE INDEX IF NOT EXISTS by_place ON sessions (place);
 CREATE INDEX IF NOT EXISTS by_folder ON sessions (cwd, place);
 CREATE INDEX IF NOT EXISTS stale ON sessions (id) WHERE stale;
+CREATE INDEX IF NOT EXISTS foreign_logs ON sessions (id, foreign_time) WHERE foreign_time;
 CREATE TABLE IF NOT EXISTS texts (id TEXT, text BLOB);
 CREATE INDEX IF NOT EXISTS texts_by_session ON texts (id);
 """
-HOLDS_WORD = (
-    "(instr(title, ?) OR EXISTS (SELECT 1 FROM texts WHERE texts.id = sessions.id AND instr(text, ?)))"
-)
+HOLDS_WORD = "(instr(title, ?{0}) OR EXISTS (SELECT 1 FROM texts WHERE texts.id = ?1 AND instr(text, ?{0})))"
 MOST_WORDS = 32
+SEARCH_SLICE_SECONDS = 0.01
+
+Rows = list[tuple[str, str]]
 
 
 def _folded(text: str) -> bytes:
@@ -60,50 +63,75 @@ class SessionIndex:
         """Newest first; those that can't be read come last."""
         if not self._store.root.is_dir():
             return [], None
-        conditions, values = ["place < ?"], list[object]([cursor or "~"])
+        where, values = "place < ?", list[object]([cursor or "~"])
         if cwd is not None:
-            conditions.append("cwd = ?")
-            values.append(os.fsencode(cwd))
-        for word in query.split()[:MOST_WORDS]:
-            conditions.append(HOLDS_WORD)
-            values += [_folded(word)] * 2
-        select = (
-            f"SELECT place, json FROM sessions WHERE {' AND '.join(conditions)} ORDER BY place DESC LIMIT ?"
-        )
-        rows = self._select(
-            select, [*values, min(limit, 2**62) + 1 if limit else -1], search=bool(query.strip())
-        )
+            where, values = f"{where} AND cwd = ?", [*values, os.fsencode(cwd)]
+        words = [_folded(word) for word in query.split()[:MOST_WORDS]]
+        most = min(limit, 2**62) + 1 if limit else None  # One more tells whether there is a next page.
+        select = f"SELECT place, {'id' if words else 'json'} FROM sessions WHERE {where} ORDER BY place DESC"
+
+        def look(database: sqlite3.Connection) -> Rows:
+            with self._one_at_a_time:
+                self._catch_up(database)
+                rows = database.execute(
+                    f"{select} LIMIT ?", [*values, -1 if words else most or -1]
+                ).fetchall()
+            return self._search(database, [row[1] for row in rows], words, most) if words else rows
+
+        rows = self._using(look)
         sessions = [codec.parse(json.loads(row[1]), Session) for row in rows[:limit]]
         return sessions, rows[limit - 1][0] if limit and len(rows) > limit else None
 
-    def _select(self, select: str, values: list[object], search: bool) -> list[tuple[str, str]]:
-        def attempt(location: Path | str) -> list[tuple[str, str]]:
+    def _using(self, look: Callable[[sqlite3.Connection], Rows]) -> Rows:
+        def attempt(location: Path | str) -> Rows:
             with closing(sqlite3.connect(location, timeout=30)) as database:
-                database.executescript(TABLES)
-                self._catch_up(database, take_marks=location == self._path)
-                if search:
-                    self._read_texts(database)
-                return database.execute(select, values).fetchall()
+                with self._one_at_a_time:
+                    database.executescript(TABLES)
+                return look(database)
 
-        with self._one_at_a_time:
-            for _ in range(2):
-                try:
-                    self._store.bookkeeping.mkdir(0o700, exist_ok=True)
+        for _ in range(2):
+            try:
+                self._store.bookkeeping.mkdir(0o700, exist_ok=True)
+                with self._one_at_a_time:  # Closing any descriptor would drop the process's locks on it.
                     os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
-                    return attempt(self._path)
-                except (sqlite3.DatabaseError, OSError):
-                    with suppress(OSError):
-                        self._path.unlink()
-            return attempt(":memory:")  # A read-only home or a full disk still lists.
+                return attempt(self._path)
+            except (sqlite3.DatabaseError, OSError):
+                with suppress(OSError):
+                    self._path.unlink()
+        return attempt(":memory:")  # A read-only home or a full disk still lists.
 
-    def _catch_up(self, database: sqlite3.Connection, take_marks: bool) -> None:
-        marks = list(self._store.changed_marks.glob("*")) if take_marks else []
+    def _search(
+        self, database: sqlite3.Connection, ids: list[str], words: list[bytes], most: int | None
+    ) -> Rows:
+        """Newest first and a moment at a time, so that a full page ends it and other listings go on."""
+        holds_all = " AND ".join(HOLDS_WORD.format(number) for number in range(2, len(words) + 2))
+        select = f"SELECT searched, searched_to, {holds_all}, place, json FROM sessions WHERE id = ?1"
+        rows: Rows = []
+        ids.reverse()
+        while ids and len(rows) != most:
+            with self._one_at_a_time, database:
+                deadline = time.monotonic() + SEARCH_SLICE_SECONDS
+                while ids and len(rows) != most and time.monotonic() < deadline:
+                    match database.execute(select, [ids[-1], *words]).fetchone():
+                        case (_, _, 1, place, session):
+                            rows.append((place, session))
+                        case (0, offset, *_):
+                            self._read_texts(database, ids[-1], offset)
+                            continue
+                    ids.pop()
+            time.sleep(0.0002)  # Or this thread would take the lock again before a waiting one wakes.
+        return rows
+
+    def _catch_up(self, database: sqlite3.Connection) -> None:
+        on_disk = database.execute("PRAGMA database_list").fetchone()[2]  # Else the marks must stay.
+        marks = list(self._store.changed_marks.glob("*")) if on_disk else []
         modified = self._store.root.stat().st_mtime_ns
         with database:
             changed = {mark.name for mark in marks}
             if database.execute("SELECT modified FROM folder").fetchone() != (modified,):
-                known = {row[0] for row in database.execute("SELECT id FROM sessions")}
-                changed |= known ^ self._store.listed_ids()
+                (ids,) = database.execute("SELECT group_concat(id, ' ') FROM sessions").fetchone()
+                known = set((ids or "").split())  # As one row: each row costs a turn at Python's lock.
+                changed.update(filter(is_session_id, known ^ self._store.listed_names()))
                 # The Go seek leaves no mark when it replaces one of its logs.
                 foreign = database.execute("SELECT id, foreign_time FROM sessions WHERE foreign_time")
                 changed |= {name for name, then in foreign if self._foreign_time(name) != then}
@@ -150,27 +178,15 @@ class SessionIndex:
             ],
         )
 
-    def _read_texts(self, database: sqlite3.Connection) -> None:
+    def _read_texts(self, database: sqlite3.Connection, session_id: str, offset: int) -> None:
         """Messages are read only once somebody searches, and then each only once."""
-        with database:
-            unread = database.execute("SELECT id, searched_to FROM sessions WHERE NOT searched").fetchall()
-            for session_id, offset in unread:
-                with suppress(SeekError, OSError):
-                    records, end = reading.records_from(
-                        self._store.path(session_id), offset, self._store.keys
-                    )
-                    if not offset:
-                        database.execute("DELETE FROM texts WHERE id = ?", [session_id])
-                    database.execute("INSERT INTO texts VALUES (?, ?)", [session_id, _messages(records)])
-                    database.execute(
-                        "UPDATE sessions SET searched = 1, searched_to = ? WHERE id = ?", [end, session_id]
-                    )
-
-
-def _messages(records: Iterable[Record | None]) -> bytes:
-    spoken = (
-        record.item.text if isinstance(record, Said) else record.message.text
-        for record in records
-        if isinstance(record, Said | Replied)
-    )
-    return _folded("\n".join(spoken))
+        try:
+            spoken, end, done = reading.spoken_from(self._store.path(session_id), offset, self._store.keys)
+        except (SeekError, OSError):
+            spoken, end, done = [], offset, True
+        if not offset:
+            database.execute("DELETE FROM texts WHERE id = ?", [session_id])
+        database.execute("INSERT INTO texts VALUES (?, ?)", [session_id, _folded("\n".join(spoken))])
+        database.execute(
+            "UPDATE sessions SET searched = ?, searched_to = ? WHERE id = ?", [done, end, session_id]
+        )

@@ -15,11 +15,12 @@ from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.sessions import go_seek
-from seek_rpc.sessions.records import FORMAT, VERSION, Header, Record, Summary
+from seek_rpc.sessions.records import FORMAT, VERSION, Header, Record, Replied, Said, Summary
 from seek_rpc.sessions.state import SessionState
 from seek_rpc.sessions.summary import blank_summary, summarise
 
 TURN_END = b'\n{"type":"turn_ended"'
+BYTES_AT_ONCE = 1 << 19
 
 
 @frozen
@@ -66,20 +67,26 @@ def read_summary(path: Path, keys: KnownKeys) -> Summary:
     return summary if summary.cwd else load(path, keys).state.summary
 
 
-def records_from(path: Path, offset: int, keys: KnownKeys) -> tuple[Iterable[Record | None], int]:
-    """The whole records behind a byte offset, and the offset at which to go on later."""
+def spoken_from(path: Path, offset: int, keys: KnownKeys) -> tuple[list[str], int, bool]:
+    """Some prompts and answers behind a byte offset, the offset to go on from, and whether that is all."""
     with path.open("rb") as file:
         first = _first_line(file)
         if go_seek.recognises(first):
-            return list(go_seek.convert(path.stem, first, _blanked(file, keys))[1]), 0
+            return _spoken(go_seek.convert(path.stem, first, _blanked(file, keys))[1]), 0, True
         file.seek(offset := max(offset, file.tell()))
-        records = []
-        for line in file:
-            if line.endswith(b"\n"):
-                offset += len(line)
-                if not line.startswith(b'{"type":"answered"'):  # The bulk of a log, and never searched.
-                    records.append(parse_record(line))
-    return records, offset
+        # More at a time as it goes on, since the caller searches all that it has after each.
+        lines = [line for line in file.readlines(max(BYTES_AT_ONCE, offset // 8)) if line.endswith(b"\n")]
+        done = not file.read(1)
+    wanted = (line for line in lines if line.startswith((b'{"type":"said"', b'{"type":"replied"')))
+    return _spoken(map(parse_record, wanted)), offset + sum(map(len, lines)), done or not lines
+
+
+def _spoken(records: Iterable[Record | None]) -> list[str]:
+    return [
+        record.item.text if isinstance(record, Said) else record.message.text
+        for record in records
+        if isinstance(record, Said | Replied)
+    ]
 
 
 def is_foreign(path: Path) -> bool:

@@ -9,7 +9,7 @@ from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.sessions import reading
-from seek_rpc.sessions.ids import checked_id, id_in_use, is_session_id, subagent_prefix
+from seek_rpc.sessions.ids import checked_id, id_in_use, subagent_prefix
 from seek_rpc.sessions.log import LogFile, SessionLog, encode
 from seek_rpc.sessions.records import Header, Record, Summary
 from seek_rpc.sessions.state import SessionState
@@ -26,12 +26,12 @@ class SessionStore:
         self._subagents = root / "subagents"
         self.keys = keys
 
-    def listed_ids(self) -> set[str]:
+    def listed_names(self) -> set[str]:
         names: list[str] = []
         for folder in (self.root, self._continued):
             with suppress(FileNotFoundError):
                 names += os.listdir(folder)
-        return {name[:-6] for name in names if name.endswith(".jsonl") and is_session_id(name[:-6])}
+        return {name[:-6] for name in names if name.endswith(".jsonl")}
 
     def path(self, session_id: str) -> Path:
         if path := next(self._existing(session_id), None):
