@@ -22,8 +22,10 @@ lint: $(LUA)/stylua $(NEWEST)/bin/nvim
 test: $(NVIMS) $(SEEK)  ## ONLY=word runs the tests that have it in their name
 	@ONLY='$(ONLY)' $(RUN) tests/run.lua $(NVIMS)
 
-format: $(LUA)/stylua
+# doc/tags is kept in the repository, as nothing makes it for a plugin on a plain 'runtimepath'.
+format: $(LUA)/stylua $(NEWEST)/bin/nvim
 	$(LUA)/stylua $(SOURCES)
+	$(NEWEST)/bin/nvim --clean -es -c 'helptags doc' -c quit
 
 bench: $(NVIMS) $(SEEK)  ## The longest stall while 20,000 deltas stream
 	@$(RUN) tests/bench.lua $(NVIMS)

@@ -21,7 +21,7 @@ end, {
 })
 
 local plugs = 'open toggle ask add diagnostics cancel approve allow deny changes diff reject undo redo '
-  .. 'revert restore branch compact distill new sessions jobs review findings'
+  .. 'revert restore branch compact distill new resume sessions jobs trust review findings'
 for name in plugs:gmatch('%S+') do
   vim.keymap.set('n', ('<Plug>(seek-%s)'):format(name), ('<Cmd>Seek %s<CR>'):format(name))
 end

@@ -76,14 +76,17 @@ return function(test)
     w:command('edit a.txt | lua vim.g.seek = { cmd = vim.g.seek.cmd, diagnostics_wait = 30000 }')
     w:lua([[vim.lsp.start({ name = 'slow', cmd = function(dispatchers)
       return {
-        request = function(_, _, answer) answer(nil, { capabilities = { textDocumentSync = 1 } }) return true, 1 end,
+        request = function(_, _, answer)
+          answer(nil, { capabilities = { textDocumentSync = 1 } })
+          return true, 1
+        end,
         notify = function(_, params)
           if vim.inspect(params):find('broken') then
             vim.defer_fn(function()
-              local start = { line = 0, character = 0 }
+              local range = { start = { line = 0, character = 0 }, ['end'] = { line = 0, character = 0 } }
               dispatchers.notification('textDocument/publishDiagnostics', {
                 uri = params.textDocument.uri,
-                diagnostics = { { range = { start = start, ['end'] = start }, severity = 1, message = 'it broke' } },
+                diagnostics = { { range = range, severity = 1, message = 'it broke' } },
               })
             end, 200)
           end
@@ -107,17 +110,14 @@ return function(test)
       w:turn('Go', kit.write('a.txt', changed), kit.write('b.txt', 'new\n'), 'Done.')
       w:command("edit a.txt | call append(0, ['mine', 'mine too']) | write | Seek changes")
       w:sees('quickfix', 'eval', '&buftype')
-      equal(
-        w:quickfix(),
-        {
-          'a.txt:7 +2 -1  five',
-          'a.txt:17 +0 -1  line 15',
-          'a.txt:27 +1 -1  new 25',
-          'a.txt:37 +1 -1  new 35',
-          'b.txt:1 created',
-        }
-      )
-      w:run('1 | Seek reject', 'Rejected: a.txt')
+      equal(w:quickfix(), {
+        'a.txt:7 +2 -1  five',
+        'a.txt:17 +0 -1  line 15',
+        'a.txt:27 +1 -1  new 25',
+        'a.txt:37 +1 -1  new 35',
+        'b.txt:1 created',
+      })
+      w:run('1 | Seek reject', 'Rejected a hunk: a.txt')
       w:sees('a.txt|26|', 'screen')
       equal(#w:quickfix(), 4)
 
@@ -136,6 +136,23 @@ return function(test)
       equal({ w:read('a.txt'), w:read('b.txt') }, { 'mine\nmine too\n' .. original, 'new\n' })
     end
   )
+
+  test('a file name that reads as a command or a pattern stays a name', function(w)
+    local name = [[+a|let g:ran=1|`touch ran` $HOME %{execute("let g:ran=1")} #<cword> [x]* é.txt]]
+    w:turn('Go', kit.write(name, 'one\n'), 'Done.')
+    w:command('Seek changes')
+    w:sees('quickfix', 'eval', '&buftype')
+    w:type('<CR>')
+    w:sees('one', 'eval', 'getline(1)')
+    equal(w:eval('expand("%:t")'), name)
+    w:turn('More', kit.edit(name, 'one', 'two'), 'Done.')
+    w:in_chat('✓ edit', '<CR>')
+    w:sees('1 two', 'eval', '&diff .. " " .. getline(1)')
+    w:screen()
+    w:run('Seek undo %', 'Undone')
+    equal({ w:eval('getline(1)'), w:read(name) }, { 'one', 'one\n' })
+    equal({ w:eval('exists("g:ran")'), vim.fn.readdir(w.project) }, { 0, { name } })
+  end)
 
   test("a conflict writes nothing until the user says so, and redo brings the user's text back", function(w)
     w:write('a.txt', 'one\n')

@@ -10,13 +10,14 @@ return function(test)
       {}
     )
     equal(w:eval([[maplist()->filter({_, m -> get(m, 'rhs', '') =~ 'Seek' && m.lhs !~ '^<Plug>'})]]), {})
-    equal(w:lua('return require("seek").statusline()'), '')
+    equal(w:statusline(), '')
     equal(
       w:eval('getcompletion("Seek re", "cmdline")'),
       { 'redo', 'reject', 'restore', 'resume', 'revert', 'review' }
     )
     equal(w:eval('getcompletion("Seek mode p", "cmdline")'), { 'plan' })
     w:run('Seek nonsense', 'no subcommand `nonsense`')
+    w:run('Seek mode ask', 'The mode is ask.')
     w:run('Seek restore soon', 'soon is not the number of a turn')
     w:command('nmap <F2> <Plug>(seek-toggle)')
     w:type('<F2>')
@@ -25,6 +26,44 @@ return function(test)
     for _, name in ipairs(w:eval('getcompletion("Seek ", "cmdline")')) do
       has(help, ('*:Seek-%s*'):format(name))
     end
+  end)
+
+  test('the install lines of the manual work, and so does :help', function(w)
+    local root = vim.fs.dirname(vim.fs.dirname(w.plugin))
+    assert(vim.uv.fs_symlink(root, w.folder .. '/seek'))
+    local manual = table.concat(vim.fn.readfile(root .. '/docs/neovim.md'), '\n')
+    w:quit()
+    w:start((assert(manual:match('\n(vim.opt.runtimepath[^\n]*)'))))
+    equal(w:eval('isdirectory(expand("' .. manual:match("dir = '([^']*)'") .. '/lua/seek"))'), 1)
+    w:type(':Seek<CR>g?')
+    w:sees('*seek-keys*', 'eval', 'getline(".")')
+    w:turn('Hello', 'Hi.')
+
+    local copy = w.folder .. '/doc'
+    vim.fn.mkdir(copy)
+    assert(vim.uv.fs_copyfile(w.plugin .. '/doc/seek.txt', copy .. '/seek.txt'))
+    vim.cmd.helptags(copy)
+    equal(vim.fn.readfile(w.plugin .. '/doc/tags'), vim.fn.readfile(copy .. '/tags'))
+  end)
+
+  test('a refused request gives one message, in the words of the server', function(w)
+    w:script({ text = 'Busy', hold = true })
+    w:command('Seek ask Go')
+    w:sees('Busy')
+    for command, words in pairs({
+      ['Seek undo'] = 'turn',
+      ['Seek mode reckless'] = 'mode',
+      ['Seek ask /undoo'] = 'Did you mean /undo?',
+    }) do
+      w:run(command, words)
+      assert(w:messages():match('^seek: [^\n]*$'), w:messages())
+    end
+    equal(w:buffer('seek://prompt'), '/undoo')
+    w:release()
+    w:finished(1)
+    w:run('Seek resume nothing', 'nothing')
+    w:turn('Again', 'The same session.')
+    has(w:chat(), '## Turn 2')
   end)
 
   test('a missing executable or a bad option gives one message, and keeps the prompt', function(w)
@@ -42,9 +81,8 @@ return function(test)
     w:lua('require("seek").setup({ cmd = { ..., "--no-such-flag" } })', w.seek)
     w:run('Seek ask Hello', '--no-such-flag')
     assert(w:messages():match('^seek: The server exited with status 2: [^\n]*$'), w:messages())
-    w:lua(
-      'require("seek").setup({ cmd = { "sh", "-c", "exec sleep 600" } }); require("seek.server").START_SECONDS = 0'
-    )
+    w:lua('require("seek").setup({ cmd = { "sh", "-c", "exec sleep 600" } })')
+    w:lua('require("seek.server").START_SECONDS = 0')
     w:run('Seek ask Hello', 'did not answer')
   end)
 
@@ -62,7 +100,7 @@ return function(test)
     assert(w:messages():match('^seek: The server was ended by signal 9[^\n]*$'), w:messages())
     lacks(w:chat(), '⁇')
     has(w:chat(), '✗ $ touch one')
-    lacks(w:lua('return require("seek").statusline()'), 'working')
+    lacks(w:statusline(), 'working')
     w:turn('Again', 'Back.')
     has(w:told(), 'Remember quinces')
     has(w:chat(), 'Turn 2 was interrupted.')

@@ -1,22 +1,23 @@
 --- `nvim -l tests/run.lua NVIM...` runs each *_spec.lua against each of those editors, side by side.
 local here = vim.fs.dirname(vim.fn.fnamemodify(arg[0], ':p'))
 package.path = here .. '/?.lua;' .. package.path
+io.stdout:setvbuf('no')
+
+local PATIENCE_MS = 900000 -- For all the tests in one editor.
 
 local function run_all(nvim)
   local World = require('world')
-  local label = vim.fn.system({ nvim, '--version' }):match('v[%d.]+')
   World.nvim = nvim
+  local version = World.version()
   for _, file in ipairs(vim.fn.glob(here .. '/*_spec.lua', true, true)) do
-    dofile(file)(function(name, body)
+    dofile(file)(function(name, body) -- A test that can't run here returns why.
       if name:find(vim.env.ONLY or '', 1, true) then
         local world = World.new()
-        local ok, problem = xpcall(body, debug.traceback, world)
+        local ok, said = xpcall(body, debug.traceback, world)
         local closed, trouble = pcall(world.close, world)
-        local why = (ok and '' or '\n' .. problem) .. (closed and '' or '\n' .. trouble)
-        io.stdout:write(
-          ('%s %s %s%s\n'):format(why == '' and 'ok  ' or 'FAIL', label, name, why:gsub('\n', '\n    '))
-        )
-        io.stdout:flush()
+        local verdict = not (ok and closed) and 'FAIL' or said and 'skip' or 'ok  '
+        local why = (said and '\n' .. said or '') .. (closed and '' or '\n' .. trouble)
+        io.stdout:write(('%s %s %s%s\n'):format(verdict, version, name, why:gsub('\n', '\n    ')))
       end
     end)
   end
@@ -31,13 +32,13 @@ for index, nvim in ipairs(arg) do
   runs[index] = vim.system({ vim.v.progpath, '--clean', '-l', arg[0], '--one', nvim }, {
     stdout = function(_, chunk)
       output[#output + 1] = chunk
-      io.stdout:write(chunk or ''):flush()
+      io.stdout:write(chunk or '')
     end,
   })
 end
 local crashed = 0
 for _, run in ipairs(runs) do
-  local ended = run:wait(900000)
+  local ended = run:wait(PATIENCE_MS)
   io.stderr:write(ended.stderr or '')
   crashed = crashed + (ended.code == 0 and 0 or 1)
 end

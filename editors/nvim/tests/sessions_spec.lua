@@ -35,6 +35,7 @@ return function(test)
     w:turn('About pears', 'Pears it is.')
     w:quit()
     w:start()
+    w:run('Seek undo', 'No session is open. :Seek resume')
     w:command('Seek resume')
     w:sees('Pears it is.')
     w:lua('require("seek.client").PAGE = 2')
@@ -72,69 +73,35 @@ return function(test)
     lacks(w:told(), 'Prefer pears')
   end)
 
-  test('the goal, the to-do list, subagents and jobs are shown', function(w)
-    local function todos(first, second)
-      return kit.call(
-        'todo',
-        { items = { { text = 'Look', status = first }, { text = 'Serve', status = second } } }
-      )
-    end
-    w:run('Seek mode yolo', 'yolo')
-    w:command('Seek goal Serve 100% of it')
-    w:sees('Goal: Serve 100% of it', 'screen')
-    w:turn(
-      'Go',
-      todos('in_progress', 'pending'),
-      kit.call('subagent', { task = 'Look around' }),
-      kit.call('list_dir', { path = '.' }),
-      'Nothing here.',
-      todos('completed', 'in_progress'),
-      kit.call('bash', { command = 'sleep 600', background = true }),
-      'GOAL MET'
-    )
-    has(w:chat(), '- [x] Look\n- [>] Serve')
-    lacks(w:chat(), '[ ] Serve')
-    has(w:chat(), '• The goal is met.')
-    has(w:chat(), '$ sleep 600 (job ')
-    has(w:lua('return require("seek").statusline()'), 'to-do 1/2')
-    lacks(w:screen():match('^[^\n]*'), 'Goal:')
-
-    w:in_chat('subagent: Look around', '<CR>')
-    w:sees('✓ list_dir .', 'buffer', 'seek://transcript/*')
-    w:will_answer('running  sleep 600', 'Stop')
-    w:run('Seek jobs', 'Stopped job')
-    w:command('Seek ask /jobs')
-    w:sees('stopped  sleep 600')
+  test('a compaction that was typed as a slash command can be cancelled', function(w)
+    w:turn('Talk', kit.numbered(300))
+    w:script({ text = 'We', hold = true })
+    w:command('Seek ask /compact')
+    w:sees('… compact the conversation')
+    has(w:statusline(), 'compacting')
+    w:command('Seek cancel')
+    w:sees('✗ compact the conversation')
+    w:eventually(function()
+      return not w:statusline():find('ing')
+    end)
   end)
 
-  test("a review's findings become diagnostics and a quickfix list", function(w)
-    w:git('init', '-b', 'main')
-    w:git('commit', '--allow-empty', '-m', 'Start')
-    w:write('a.py', 'import os\nprint(1 / 0)\n')
-    w:git('add', '.')
-    w:git('commit', '-m', 'Divide')
-    w:run('Seek review nowhere', 'no ref named')
-    local finding = {
-      file = 'a.py',
-      line = 2,
-      severity = 'high',
-      category = 'bug',
-      title = 'Divides by zero',
-      detail = 'Always.',
-    }
-    w:script(vim.json.encode({ summary = 'One bug.', findings = { finding } }))
-    w:command('Seek review HEAD~1')
-    w:finished(1)
-    has(w:chat(), '- **high** `a.py:2` Divides by zero')
-    equal(w:quickfix(), { 'a.py:2 Divides by zero' })
-    w:command('Seek findings')
-    w:command('cfirst')
-    local shown = w:lua('return vim.diagnostic.get(0)')
-    equal(
-      { #shown, shown[1].lnum, shown[1].severity, shown[1].message },
-      { 1, 1, 1, 'Divides by zero\nAlways.' }
-    )
-    w:command('Seek findings clear')
-    equal(w:lua('return vim.diagnostic.get(0)'), {})
+  test('a stopped server hands its session to the next, and a second editor gets a copy', function(w)
+    w:turn('About quinces', 'Noted.')
+    w:script('Still here.')
+    w:command('execute "Seek stop" | Seek ask Again')
+    w:sees('Still here.')
+    has(w:told(), 'About quinces')
+    lacks(w:messages(), 'Another process')
+
+    local first = w.channel
+    w:start()
+    w:will_answer('copy')
+    w:run('Seek resume', 'Another process has this session open.')
+    w:sees('Still here.')
+    w:turn('In the copy', 'Fine.')
+    w:quit()
+    w.channel, w.job = first, first
+    lacks(w:chat(), 'In the copy')
   end)
 end

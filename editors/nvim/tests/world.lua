@@ -44,22 +44,31 @@ local STAND_INS = [[
 ---@class World
 ---@field folder string
 ---@field project string
+---@field config table
 ---@field env table<string, string>
 ---@field channel integer
+---@field job integer
+---@field terminal? boolean Whether the editor draws to a terminal.
 local World = { plugin = PLUGIN, seek = VENV .. 'seek', nvim = vim.v.progpath }
 World.__index = World
 
-function World.new()
-  local self = setmetatable({ folder = vim.fn.tempname() }, World)
+function World.version()
+  return vim.fn.system({ World.nvim, '--version' }):match('v[%d.]+')
+end
+
+function World.new(options)
+  local self = setmetatable(options or {}, World)
+  self.folder = vim.fn.tempname()
   self.project = self.folder .. '/my project'
   vim.fn.mkdir(self.project, 'p')
   vim.fn.mkdir(self.folder .. '/home', 'p', '0700')
   order('open')
   local settings = order('settings')
-  local config = vim.tbl_extend('error', settings.config, { sandbox = false, retry = { delay = 0 } })
-  vim.fn.writefile({ vim.json.encode(config) }, self.folder .. '/home/config.json')
+  self.config = settings.config
+  self:configure({ sandbox = false, retry = { delay = 0 } })
   self.env = {
     PATH = vim.env.PATH,
+    TERM = 'xterm-256color',
     LANG = 'C.UTF-8',
     HOME = self.folder,
     SEEK_HOME = self.folder .. '/home',
@@ -72,21 +81,43 @@ function World.new()
   return self
 end
 
---- Starts the editor, with the plugin installed as the manual says.
-function World:start()
-  local init = ('vim.opt.runtimepath:append(%q)\nvim.g.seek = { cmd = %q }'):format(PLUGIN, self.seek)
+--- Sets keys of the server's config.json.
+function World:configure(settings)
+  self.config = vim.tbl_extend('force', self.config, settings)
+  vim.fn.writefile({ vim.json.encode(self.config) }, self.folder .. '/home/config.json')
+end
+
+--- Starts the editor. `init` replaces the line that installs the plugin.
+function World:start(init)
+  init = ('%s\nvim.g.seek = { cmd = %q }'):format(
+    init or ('vim.opt.runtimepath:append(%q)'):format(PLUGIN),
+    self.seek
+  )
   vim.fn.writefile(vim.split(init, '\n'), self.folder .. '/init.lua')
-  local command = { self.nvim, '--embed', '--headless', '-n', '-i', 'NONE', '-u', self.folder .. '/init.lua' }
-  self.channel =
-    vim.fn.jobstart(command, { rpc = true, cwd = self.project, env = self.env, clear_env = true })
+  local command = { self.nvim, '-n', '-i', 'NONE', '-u', self.folder .. '/init.lua' }
+  local options = { cwd = self.project, env = self.env, clear_env = true }
+  if self.terminal then
+    local socket = self.folder .. '/socket'
+    options.pty, options.width, options.height = true, 160, 50
+    self.job = vim.fn.jobstart(vim.list_extend(command, { '--listen', socket }), options)
+    self:eventually(function()
+      return vim.uv.fs_stat(socket) ~= nil
+    end)
+    self.channel = vim.fn.sockconnect('pipe', socket, { rpc = true })
+    self:sees('1', 'eval', 'string(v:vim_did_enter)')
+  else
+    options.rpc = true
+    self.job = vim.fn.jobstart(vim.list_extend(command, { '--embed', '--headless' }), options)
+    self.channel = self.job
+    self:command('set columns=160 lines=50')
+  end
   self:lua(STAND_INS)
-  self:command('set columns=160 lines=50')
 end
 
 function World:quit()
   pcall(vim.rpcnotify, self.channel, 'nvim_input', [[<C-\><C-n>:qall!<CR>]])
-  if vim.fn.jobwait({ self.channel }, 5000)[1] == -1 then
-    vim.fn.jobstop(self.channel)
+  if vim.fn.jobwait({ self.job }, 5000)[1] == -1 then
+    vim.fn.jobstop(self.job)
   end
 end
 
@@ -161,6 +192,10 @@ end
 
 function World:chat()
   return self:buffer('seek://chat')
+end
+
+function World:statusline()
+  return self:lua('return require("seek").statusline()')
 end
 
 function World:messages()

@@ -16,9 +16,11 @@ local queue = {}
 local function show_first()
   state.asking = queue[1] ~= nil
   state.changed()
+  chat.hint()
   chat.transcript():remove('approval')
   if queue[1] then
     chat.transcript():put({ id = 'approval', type = 'approval', request = queue[1].request })
+    chat.transcript():reveal('approval')
     if not chat.is_visible() then
       task.mention('Waiting for :Seek approve. ' .. queue[1].request.summary, vim.log.levels.WARN)
     end
@@ -87,7 +89,7 @@ end
 function M.choose()
   local waiting = first()
   chat.show()
-  vim.cmd.redraw()
+  chat.transcript():reveal('approval')
   local choices = { { 'allow', 'Allow' }, { 'deny', 'Deny' }, { 'deny', 'Deny, and say why', why = true } }
   if waiting.request.always then
     choices[4] = { 'allow_always', 'Always allow: ' .. table.concat(waiting.request.always, ', ') }

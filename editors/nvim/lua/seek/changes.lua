@@ -148,7 +148,11 @@ local function open_diff(scope, file, hunk)
   windows.map(before, 'n', 'q', 'close the diff', function()
     vim.cmd('diffoff! | tabclose')
   end)
-  vim.fn.win_execute(api.nvim_open_win(before, false, { split = 'left' }), 'diffthis')
+  local left = api.nvim_open_win(before, false, { split = 'left' })
+  vim.wo[left][0].statusline = (' Before %s%%<%%=:Seek reject undoes a hunk · q here closes '):format(
+    scope.turn and 'turn ' .. scope.turn or 'the session'
+  )
+  vim.fn.win_execute(left, 'diffthis')
   vim.cmd.diffthis()
   local start = vim.iter(hunks.placed(file, current_lines(file.path, buf))):find(function(placed)
     return not hunk or placed.hunk.id == hunk
@@ -202,7 +206,7 @@ function M.reject(force)
   require('seek.history').reverse(
     'change/undo',
     { turn = scope.turn, path = path, hunk = hunk, force = force },
-    'Rejected'
+    hunk and 'Rejected a hunk' or 'Rejected'
   )
 end
 

@@ -1,5 +1,6 @@
 --- The chat and the prompt: their buffers, and the column that holds them.
 local Transcript = require('seek.transcript')
+local state = require('seek.state')
 local task = require('seek.task')
 local windows = require('seek.windows')
 
@@ -14,6 +15,7 @@ local prompt
 ---@type table<integer, seek.Transcript> By buffer: the main one, and those of subagents.
 local transcripts = {}
 local notes = 0
+local hints = api.nvim_create_namespace('seek.hint')
 
 ---@param name string
 ---@return seek.Transcript
@@ -39,11 +41,24 @@ function M.transcript()
   return main
 end
 
+--- An empty prompt says which keys to press.
+function M.hint()
+  if prompt and api.nvim_buf_is_loaded(prompt) then
+    api.nvim_buf_clear_namespace(prompt, hints, 0, -1)
+    if vim.deep_equal(api.nvim_buf_get_lines(prompt, 0, 2, false), { '' }) then
+      local hint = state.asking and 'CTRL-S answers the approval' or 'CTRL-S sends · @file · /command'
+      api.nvim_buf_set_extmark(prompt, hints, 0, 0, { virt_text = { { hint, 'NonText' } } })
+    end
+  end
+end
+
 ---@return integer buf
 function M.prompt()
   if not (prompt and api.nvim_buf_is_loaded(prompt)) then
     prompt = windows.scratch('seek://prompt')
     vim.bo[prompt].filetype = 'seekprompt'
+    api.nvim_create_autocmd({ 'TextChanged', 'TextChangedI' }, { buffer = prompt, callback = M.hint })
+    M.hint()
   end
   return prompt
 end
@@ -87,12 +102,14 @@ function M.show()
     local place = input and { split = 'above', win = input }
       or { split = config.side, win = -1, width = width }
     chat = api.nvim_open_win(transcript.buf, false, place)
+    windows.reserve(chat)
     vim.wo[chat].winfixwidth = true
     vim.wo[chat][0].winbar = " %{v:lua.require'seek.status'.title()}"
     vim.wo[chat][0].statusline = " %{v:lua.require'seek.status'.settings()}%<"
   end
   if not input then
     input = api.nvim_open_win(M.prompt(), false, { split = 'below', win = chat })
+    windows.reserve(input)
     vim.wo[input].winfixwidth, vim.wo[input].winfixheight = true, true
     vim.wo[input][0].winbar = ''
     vim.wo[input][0].statusline = " %{v:lua.require'seek.status'.line()}%<"
@@ -110,7 +127,8 @@ function M.hide()
   for _, buf in pairs({ prompt, main and main.buf }) do
     local win = windows.showing(buf)
     if win and not pcall(api.nvim_win_close, win, false) then
-      vim.fn.win_execute(win, 'enew') -- It is the last window.
+      vim.fn.win_execute(win, 'new') -- It is the last window.
+      api.nvim_win_close(win, false)
     end
   end
 end
@@ -118,6 +136,7 @@ end
 --- Opens another session's items, such as a subagent's, in a window of their own.
 ---@param session_id string
 ---@param page seek.Page
+---@return seek.Transcript
 function M.open_other(session_id, page)
   local transcript = new_transcript('seek://transcript/' .. session_id)
   transcript.session_id = session_id
@@ -132,6 +151,7 @@ function M.open_other(session_id, page)
   windows.leave_chat()
   api.nvim_open_win(transcript.buf, true, { split = 'above' })
   windows.map(transcript.buf, 'n', 'q', 'close', vim.cmd.close)
+  return transcript
 end
 
 return M

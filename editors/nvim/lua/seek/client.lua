@@ -14,7 +14,7 @@ local server
 ---@param failure? seek.Failure
 local function exited(failure)
   local was_up = server ~= nil
-  server, state.attached, state.activity = nil, false, nil
+  server, state.attached, state.activity, state.jobs = nil, false, nil, nil
   buffers.connect(nil)
   if vim.v.exiting ~= vim.NIL then
     return
@@ -29,24 +29,40 @@ local function exited(failure)
   end
 end
 
----@type async fun(): seek.Server
-local connect = task.in_turn(function()
+---@type async fun(body: async fun(): any): any
+local exclusively = task.in_turn(function(body)
+  return body()
+end)
+
+---@async
+---@return seek.Server
+local function connect()
   if not server then
     local events = require('seek.events')
-    server = require('seek.server').start({
+    state.starting = true
+    state.changed()
+    local started, result = pcall(require('seek.server').start, {
       notifications = events.notifications,
       requests = events.requests,
       exited = exited,
     })
+    state.starting = nil
+    state.changed()
+    server = started and result or error(result, 0)
     buffers.connect(server)
   end
   return server
-end)
+end
 
+--- The next server starts only when this one has let go of its session.
+---@async
 function M.stop()
-  if server then
-    server:stop()
-  end
+  exclusively(function()
+    local running = server or task.fail('The server is not running.')
+    running:stop()
+    running:await_exit()
+    task.mention('The server has stopped.')
+  end)
 end
 
 --- A request that needs no session.
@@ -56,7 +72,7 @@ end
 ---@return any result
 ---@return seek.Failure? failure
 function M.try(method, params)
-  local running = server or connect()
+  local running = server or exclusively(connect)
   buffers.sync()
   return running:try(method, params)
 end
@@ -102,6 +118,7 @@ local function adopt(opened)
   local previous = state.attached and state.session
   if not state.session or state.session.id ~= opened.session.id then
     require('seek.findings').clear()
+    state.jobs = nil
   end
   state.session, state.attached = opened.session, true
   state.context_tokens, state.context_window = opened.context_tokens, opened.context_window
@@ -145,11 +162,12 @@ end
 ---@type async fun(): string
 M.session_id = task.in_turn(function()
   if not state.attached then
-    local _, failure = nil, { data = { kind = 'not_found' } }
-    if state.session then
-      _, failure = M.try('session/items', { session_id = state.session.id, limit = 1 })
+    local lost = not state.session
+    if state.session then -- One that was never saved died with its server.
+      local _, failure = M.try('session/items', { session_id = state.session.id, limit = 1 })
+      lost = M.kind(failure) == 'not_found'
     end
-    if M.kind(failure) == 'not_found' then -- One that was never saved died with its server.
+    if lost then
       M.new()
     else
       M.resume(state.session.id)
@@ -175,6 +193,23 @@ end
 ---@return any
 function M.call(method, params)
   return M.check(M.attempt(method, params))
+end
+
+--- As `call`, for a request that calls the model outside a turn.
+---@async
+---@param activity 'compacting'|'distilling'
+---@param method string
+---@param params? table
+---@return any
+function M.occupied(activity, method, params)
+  M.session_id()
+  M.require_idle()
+  state.activity = activity
+  state.changed()
+  local result, failure = M.attempt(method, params)
+  state.activity = state.activity == 'working' and 'working' or nil
+  state.changed()
+  return M.check(result, failure)
 end
 
 --- After the conversation has been rewound, or that was redone.

@@ -190,9 +190,14 @@ M.subcommands = {
       )
     end,
   },
-  jobs = action('seek.sessions', 'jobs'),
+  jobs = action('seek.jobs', 'pick'),
+  trust = action('seek.trust', 'pick'),
   stop = action('seek.client', 'stop'),
 }
+
+--- In a fresh editor these would start an empty session, and then find nothing in it.
+local NEED_A_SESSION =
+  { 'changes', 'diff', 'reject', 'undo', 'redo', 'revert', 'restore', 'branch', 'compact', 'distill' }
 
 ---@param command table What `nvim_create_user_command` passes.
 function M.run(command)
@@ -201,6 +206,8 @@ function M.run(command)
   local subcommand = M.subcommands[name ~= '' and name or range and 'add' or 'open']
   if not subcommand then
     return task.notify(('There is no subcommand `%s`. See :help :Seek'):format(name), vim.log.levels.ERROR)
+  elseif vim.list_contains(NEED_A_SESSION, name) and not require('seek.state').session then
+    return task.notify('No session is open. :Seek resume opens the last one.', vim.log.levels.ERROR)
   end
   local words = vim.list_slice(command.fargs, 2)
   task.run(

@@ -34,9 +34,7 @@ end
 local function settled(buf)
   buffers.reload(buf)
   while is_pending(buf) do
-    task.await(function(done)
-      vim.defer_fn(done, 25)
-    end)
+    task.sleep(25)
   end
   local findings, found = require('seek.findings').namespace, {}
   for _, each in ipairs(vim.api.nvim_buf_is_loaded(buf) and vim.diagnostic.get(buf) or {}) do

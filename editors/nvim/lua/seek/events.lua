@@ -3,6 +3,7 @@ local approval = require('seek.approval')
 local buffers = require('seek.buffers')
 local chat = require('seek.chat')
 local state = require('seek.state')
+local subagents = require('seek.subagents')
 local task = require('seek.task')
 
 local M = {}
@@ -35,6 +36,7 @@ end
 
 on['item/delta'] = function(params)
   chat.transcript():append(params.item_id, params.delta)
+  subagents.advanced(params.item_id)
 end
 
 on['item/completed'] = function(params)
@@ -44,6 +46,9 @@ on['item/completed'] = function(params)
     state.todos = item.items
   elseif item.type == 'review' then
     require('seek.findings').show(item)
+  elseif item.type == 'subagent' or item.job_id then
+    subagents.advanced(item.id)
+    task.run(require('seek.jobs').list)
   end
 end
 

@@ -38,6 +38,9 @@ local function common(buf, extra)
   end
   apply()
   vim.api.nvim_create_autocmd('BufWinEnter', { buffer = buf, once = true, callback = apply })
+  command(buf, 'ga', 'allow')
+  command(buf, 'gA', 'allow always')
+  command(buf, 'gd', 'deny')
   command(buf, '<C-c>', 'cancel')
   vim.keymap.set('n', 'g?', '<Cmd>help seek-keys<CR>', { buffer = buf, desc = 'seek: help' })
 end
@@ -61,10 +64,7 @@ local function open_item()
       transcript:prepend(page)
     end
   elseif item.type == 'subagent' and item.session_id then
-    chat.open_other(
-      item.session_id,
-      client.request('session/items', { session_id = item.session_id, limit = client.PAGE })
-    )
+    require('seek.subagents').open(item)
   elseif item.type == 'review' and item.findings[1] then
     require('seek.findings').open(item)
   elseif item.type == 'file_change' and item.status == 'completed' and transcript == chat.transcript() then
@@ -81,7 +81,7 @@ function M.chat(buf)
     foldenable = true,
     foldlevel = 0,
     foldminlines = 1,
-    foldtext = '',
+    foldtext = "v:lua.require'seek.render'.folded()",
     fillchars = 'fold: ,eob: ',
     breakindent = true,
     breakindentopt = 'list:2',
@@ -91,9 +91,6 @@ function M.chat(buf)
   })
   vim.bo[buf].formatlistpat = [[^\s*[-*•✓✗⊘…⚠⁇┊┆>] ]]
   windows.map(buf, 'n', '<CR>', 'open', open_item)
-  command(buf, 'ga', 'allow')
-  command(buf, 'gA', 'allow always')
-  command(buf, 'gd', 'deny')
   command(buf, 'q', 'close')
   windows.map(buf, 'n', 'i', 'write a prompt', function()
     require('seek.chat').focus()
@@ -110,17 +107,19 @@ end
 function M.prompt(buf)
   common(buf, { fillchars = 'eob: ' })
   vim.bo[buf].omnifunc = "v:lua.require'seek.prompt'.omnifunc"
-  for mode, keys in pairs({ n = '<CR>', i = '<C-s>' }) do
-    vim.keymap.set(mode, keys, function()
+  for keys, modes in pairs({ ['<CR>'] = { 'n' }, ['<C-s>'] = { 'n', 'i' } }) do
+    vim.keymap.set(modes, keys, function()
       task.run(require('seek.prompt').submit)
     end, { buffer = buf, desc = 'seek: send' })
   end
+  -- Not an expression, which would be evaluated before the characters typed just ahead of it are in.
   vim.keymap.set('i', '<Tab>', function()
     local before = vim.api.nvim_get_current_line():sub(1, vim.fn.col('.') - 1)
-    return vim.fn.pumvisible() == 1 and '<C-n>'
+    local keys = vim.fn.pumvisible() == 1 and '<C-n>'
       or require('seek.prompt').completable(before) and '<C-x><C-o>'
       or '<Tab>'
-  end, { buffer = buf, expr = true, desc = 'seek: complete' })
+    vim.api.nvim_feedkeys(vim.keycode(keys), 'in', false)
+  end, { buffer = buf, desc = 'seek: complete' })
 end
 
 return M

@@ -10,6 +10,8 @@ local api = vim.api
 
 local M = {}
 
+local ACTIVITIES = { compact = 'compacting', distill = 'distilling' }
+
 ---@return string
 local function draft()
   return vim.trim(table.concat(api.nvim_buf_get_lines(chat.prompt(), 0, -1, true), '\n'))
@@ -18,6 +20,7 @@ end
 ---@param content string
 local function set_draft(content)
   api.nvim_buf_set_lines(chat.prompt(), 0, -1, true, text.lines(content))
+  chat.hint()
 end
 
 --- Returns text that was not sent to the draft, ahead of what has been typed since.
@@ -38,10 +41,12 @@ end
 ---@async
 ---@param line string
 function M.command(line)
-  if line:lower():match('^/branch') then
+  local name, params = line:lower():match('^/(%S*)'), { line = line }
+  if name == 'branch' then
     client.require_idle()
   end
-  local result = client.call('command/run', { line = line })
+  local result = ACTIVITIES[name] and client.occupied(ACTIVITIES[name], 'command/run', params)
+    or client.call('command/run', params)
   local data = type(result.data) == 'table' and result.data or {}
   if result.session and result.session.id ~= state.session.id then
     client.resume(result.session.id)
@@ -52,7 +57,10 @@ function M.command(line)
   if not result.turn then
     chat.note({ type = 'output', line = line, text = result.text, format = result.format })
   end
-  if data.candidates and data.candidates[1] then
+  state.context_tokens = data.tokens_after or state.context_tokens
+  if data.files then
+    require('seek.changes').refresh()
+  elseif data.candidates and data.candidates[1] then
     require('seek.sessions').remember(data.candidates)
   end
 end

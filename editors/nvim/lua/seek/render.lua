@@ -98,9 +98,7 @@ function renderers.reasoning(item)
 end
 
 function renderers.command_execution(item)
-  local note = item.job_id and 'job ' .. item.job_id
-    or (item.exit_code or 0) ~= 0 and 'exit ' .. item.exit_code
-    or nil
+  local note = item.job_id or (item.exit_code or 0) ~= 0 and 'exit ' .. item.exit_code or nil
   local whole = (#item.command > 40 or item.command:find('\n')) and ('$ %s\n'):format(item.command) or ''
   return step(item, '$ ' .. item.command, note, whole .. item.aggregated_output)
 end
@@ -172,7 +170,9 @@ function renderers.review(item)
 end
 
 function renderers.notice(item)
-  return { lines = quote({}, NOTICES[item.level] or NOTICES.info, item.text) }
+  local mark, lines = NOTICES[item.level] or NOTICES.info, text.lines(item.text)
+  local head = quote({}, mark, { table.remove(lines, 1) })
+  return { lines = quote(head, mark == NOTICES.info and OUTPUT or mark, lines) }
 end
 
 function renderers.output(item)
@@ -198,6 +198,18 @@ end
 function M.item(item)
   local rendered = renderers[item.type] and renderers[item.type](item)
   return rendered and rendered.lines[1] and rendered or nil
+end
+
+--- The chat's 'foldtext': the head line, cut to the window so that its note stays in view.
+---@return string[][]
+function M.folded()
+  local line = vim.fn.getline(vim.v.foldstart)
+  local head, note = line:match('^(.*)( %([^()]*%))$')
+  if not head or #note > 30 then
+    head, note = line, ''
+  end
+  local room = math.max(vim.api.nvim_win_get_width(0) - vim.api.nvim_strwidth(note), 2)
+  return { { text.line(head, room) .. note, vim.fn.synIDattr(vim.fn.synID(vim.v.foldstart, 1, 1), 'name') } }
 end
 
 return M

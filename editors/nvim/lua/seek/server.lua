@@ -7,6 +7,8 @@ local M = {}
 M.PROTOCOL = 1
 M.START_SECONDS = 30
 
+local EXIT_MS = 5000
+
 local CAPABILITIES = {
   workspace = { applyEdit = true, workspaceEdit = { documentChanges = true } },
   experimental = { seek = { save = true, diagnostics = true, well_formed = true } },
@@ -23,6 +25,7 @@ local CAPABILITIES = {
 ---@field private pending table<function, true>
 ---@field private handlers seek.Handlers
 ---@field private ended? seek.Failure
+---@field private gone? boolean Whether the process has exited.
 local Server = {}
 Server.__index = Server
 
@@ -85,6 +88,15 @@ function Server:stop(failure)
   end
 end
 
+--- Gives up after a while on a process that hangs.
+---@async
+function Server:await_exit()
+  local deadline = vim.uv.now() + EXIT_MS
+  while not self.gone and vim.uv.now() < deadline do
+    task.sleep(25)
+  end
+end
+
 ---@async
 ---@private
 function Server:greet()
@@ -141,6 +153,7 @@ function M.start(handlers)
       require('vim.lsp.log').error('seek', vim.lsp.rpc.client_errors[code], detail)
     end,
     on_exit = vim.schedule_wrap(function(code, signal)
+      self.gone = true
       local how = signal ~= 0 and ('was ended by signal %d'):format(signal)
         or ('exited with status %d'):format(code)
       local why = last_words(log, offset, executable)

@@ -1,4 +1,4 @@
---- Choosing, branching and condensing sessions, their settings and their jobs.
+--- Choosing, branching and condensing sessions, and their settings.
 local chat = require('seek.chat')
 local client = require('seek.client')
 local state = require('seek.state')
@@ -76,27 +76,10 @@ function M.branch(turn)
   end
 end
 
---- A request that calls the model outside a turn.
----@async
----@param activity 'compacting'|'distilling'
----@param method string
----@param params? table
----@return any
-local function working(activity, method, params)
-  client.session_id()
-  client.require_idle()
-  state.activity = activity
-  state.changed()
-  local result, failure = client.attempt(method, params)
-  state.activity = state.activity == 'working' and 'working' or nil
-  state.changed()
-  return client.check(result, failure)
-end
-
 ---@async
 ---@param focus? string
 function M.compact(focus)
-  local done = working('compacting', 'session/compact', { focus = focus })
+  local done = client.occupied('compacting', 'session/compact', { focus = focus })
   state.context_tokens = done.tokens_after
   task.mention(
     ('Compacted from %s to about %s tokens.'):format(
@@ -111,7 +94,6 @@ end
 ---@param candidates { name: string, tagline: string, content: string }[]
 function M.remember(candidates)
   while candidates[1] do
-    vim.cmd.redraw()
     local entry = task.select("Save to the project's memory", candidates, function(each)
       return ('%s: %s'):format(each.name, each.tagline)
     end)
@@ -125,7 +107,7 @@ end
 
 ---@async
 function M.distill()
-  local candidates = working('distilling', 'session/distill').candidates
+  local candidates = client.occupied('distilling', 'session/distill').candidates
   if not candidates[1] then
     return task.notify('The model found nothing worth remembering.')
   end
@@ -151,27 +133,6 @@ function M.pick_model()
   return task.select('Model', client.request('model/list').models, function(model)
     return model.id .. (model.has_key and '' or ' (no key)')
   end).id
-end
-
----@async
-function M.jobs()
-  local jobs = client.call('job/list').jobs
-  if not jobs[1] then
-    return task.notify('There are no background jobs.')
-  end
-  local job = task.select('Jobs', jobs, function(each)
-    return ('%s  %s%s  %s'):format(
-      each.id,
-      each.status,
-      each.exit_code and ' ' .. each.exit_code or '',
-      each.command
-    )
-  end)
-  if job.status == 'running' then
-    task.select(text.line(job.command, 70), { 'Stop it' })
-    client.request('job/stop', { job_id = job.id })
-    task.mention(('Stopped job %s.'):format(job.id))
-  end
 end
 
 return M

@@ -3,6 +3,8 @@
 ---@field session? seek.Session
 ---@field attached? boolean Whether the running server has the session open.
 ---@field activity? 'working'|'stopping'|'compacting'|'distilling'
+---@field starting? boolean Whether the server has yet to answer for the first time.
+---@field jobs? integer How many run in the background.
 ---@field asking? boolean Whether an approval waits.
 ---@field todos? { text: string, status: string }[]
 ---@field context_tokens? integer

@@ -6,8 +6,8 @@ local M = {}
 
 ---@return string
 function M.line()
-  if not state.session then
-    return ''
+  if state.starting or not state.session then
+    return state.starting and 'starting' or ''
   end
   local usage, parts = state.session.usage, {}
   parts[1] = state.asking and 'needs approval' or state.activity
@@ -17,6 +17,9 @@ function M.line()
   end, todos)
   if done < #todos then
     parts[#parts + 1] = ('to-do %d/%d'):format(done, #todos)
+  end
+  if (state.jobs or 0) > 0 then
+    parts[#parts + 1] = text.counted(state.jobs, 'job')
   end
   local counts = ('↑%s ↓%s'):format(
     text.tokens(usage.prompt_tokens),
@@ -53,6 +56,9 @@ function M.settings()
   local parts = { session.model, session.mode .. ' mode' }
   if state.context_tokens and state.context_window then
     parts[3] = ('context %.0f%%'):format(100 * state.context_tokens / state.context_window)
+  end
+  if session.cwd ~= vim.fn.getcwd() then -- A session stays in its folder, whatever :cd does.
+    table.insert(parts, 1, 'in ' .. vim.fn.fnamemodify(session.cwd, ':t'))
   end
   return table.concat(parts, ' · ')
 end

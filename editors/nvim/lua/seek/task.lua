@@ -21,6 +21,7 @@ function M.mention(message, level)
 end
 
 ---@param message string
+---@return any never So that `value or fail()` has the type of the value.
 function M.fail(message)
   error({ message = message })
 end
@@ -62,6 +63,14 @@ function M.await(start)
   end
   ---@cast results table
   return unpack(results, 1, results.n)
+end
+
+---@async
+---@param ms integer
+function M.sleep(ms)
+  M.await(function(done)
+    vim.defer_fn(done, ms)
+  end)
 end
 
 --- Wraps a function so that calls which overlap run one after another.
@@ -118,6 +127,7 @@ function M.select(prompt, choices, label)
   function options.format_item(choice)
     return require('seek.text').line((label or tostring)(choice), 200)
   end
+  vim.cmd.redraw() -- The built-in picker would hide what it asks about.
   return M.await(function(done)
     -- Scheduled, so that the picker has closed before the flow opens anything.
     vim.ui.select(choices, options, vim.schedule_wrap(done))

@@ -9,7 +9,7 @@ local FRAME_MS, LIVE_BYTES = 33, 2000
 ---@class seek.Block
 ---@field item seek.Item
 ---@field size integer Its lines, with the gap.
----@field gap integer The blank lines ahead of it.
+---@field gap? integer The blank lines ahead of it, once it is laid out.
 ---@field step? boolean
 ---@field folded? boolean
 
@@ -36,6 +36,13 @@ function Transcript.new(buf)
     buffer = buf,
     callback = function()
       self:refold(api.nvim_get_current_win())
+    end,
+  })
+  api.nvim_create_autocmd('BufReadCmd', { -- :edit empties the buffer.
+    buffer = buf,
+    callback = function()
+      self:reset({ items = self:items(), next_cursor = self.older })
+      vim.bo[buf].syntax = 'seekchat'
     end,
   })
   return self
@@ -83,7 +90,7 @@ function Transcript:write(first, last, lines, folded, row)
   local following = vim.tbl_filter(function(win)
     return api.nvim_win_call(win, function()
       return math.max(vim.fn.line('.'), vim.fn.foldclosedend('.')) == vim.fn.line('$')
-        and vim.fn.mode() ~= 'v'
+        and not vim.fn.mode():match('[vV\22]')
     end)
   end, windows)
   vim.bo[self.buf].modifiable = true
@@ -133,7 +140,7 @@ function Transcript:reset(page)
   for _, item in ipairs(vim.list_extend({ { id = '', type = 'intro', text = intro } }, page.items)) do
     local rendered = (item.type ~= 'todo_list' or item == todos) and render.item(item)
     if rendered then
-      local block = { item = item } --[[@as seek.Block]]
+      local block = { item = item, size = 0 }
       vim.list_extend(lines, lay_out(block, rendered, self.blocks[#self.blocks]))
       self.blocks[#self.blocks + 1], self.by_id[item.id] = block, block
     end
@@ -199,7 +206,7 @@ function Transcript:put(item)
     return self:remove(item.id)
   end
   if not block then
-    block = { size = 0 } --[[@as seek.Block]]
+    block = { item = item, size = 0 }
     self.blocks[#self.blocks + 1], self.by_id[item.id] = block, block
   end
   local row, index = self:locate(block)
@@ -210,6 +217,32 @@ function Transcript:put(item)
     same = same + 1
   end
   self:write(row + same, row + #old, vim.list_slice(new, same + 1), not was_folded and block or nil, row)
+end
+
+--- Adds the items that follow the last one here.
+---@param items seek.Item[]
+function Transcript:extend(items)
+  local last = self.blocks[#self.blocks].item.id
+  local known = vim.iter(ipairs(items)):find(function(_, item)
+    return item.id == last
+  end)
+  for index = (known or 0) + 1, #items do
+    self:put(items[index])
+  end
+end
+
+--- Scrolls back to the start of an item that is too tall, in the windows that were at its end.
+---@param id string
+function Transcript:reveal(id)
+  local block = self.by_id[id]
+  local first = self:locate(block) + block.gap + 1
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    api.nvim_win_call(win, function()
+      if vim.fn.line('w0') > first then
+        vim.fn.winrestview({ lnum = first, topline = first, col = 0, skipcol = 0 })
+      end
+    end)
+  end
 end
 
 --- Deltas gather, and are drawn once a frame.

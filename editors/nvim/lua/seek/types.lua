@@ -43,6 +43,12 @@
 ---@field diff? string
 ---@field always? string[]
 
+---@class seek.Job
+---@field id string
+---@field command string
+---@field status 'running'|'exited'|'stopped'
+---@field exit_code? integer
+
 ---@class seek.Hunk
 ---@field id string
 ---@field old_start integer

@@ -38,13 +38,49 @@ function M.map(buf, mode, keys, desc, body)
 end
 
 --- Moves from the chat or the prompt to a window for files, if there is one.
+---@return boolean found
 function M.leave_chat()
   local candidates = { 0, vim.fn.win_getid(vim.fn.winnr('#')), unpack(api.nvim_tabpage_list_wins(0)) }
   for _, win in ipairs(candidates) do
-    if vim.bo[api.nvim_win_get_buf(win)].buftype == '' then
-      return api.nvim_set_current_win(win)
+    if vim.bo[api.nvim_win_get_buf(win)].buftype == '' and api.nvim_win_get_config(win).relative == '' then
+      api.nvim_set_current_win(win)
+      return true
     end
   end
+  return false
+end
+
+--- Keeps a window for the buffer that it has: a file opened there moves to a window for files.
+--- 'winfixbuf' would refuse the user's :edit instead.
+---@param win integer
+function M.reserve(win)
+  local own = api.nvim_win_get_buf(win)
+  local function evict()
+    local buf = api.nvim_get_current_buf()
+    if api.nvim_get_current_win() ~= win or vim.bo[buf].buftype ~= '' or not api.nvim_buf_is_loaded(own) then
+      return
+    end
+    local view = vim.fn.winsaveview()
+    vim.cmd('hide buffer ' .. own)
+    if M.leave_chat() then
+      vim.cmd('hide buffer ' .. buf)
+    else
+      api.nvim_open_win(
+        buf,
+        true,
+        { split = require('seek.config').get().side == 'right' and 'left' or 'right', win = -1 }
+      )
+    end
+    vim.fn.winrestview(view)
+  end
+  api.nvim_create_autocmd('BufEnter', {
+    callback = function()
+      if api.nvim_get_current_win() == win and api.nvim_get_current_buf() ~= own then
+        vim.schedule(evict) -- After the command that opened the file has placed the cursor.
+      end
+      return not api.nvim_win_is_valid(win)
+    end,
+  })
 end
 
 return M
