@@ -82,6 +82,8 @@ def _why_not(path: str, delta: Delta, store: Store, keys: KnownKeys) -> str | No
         return "it is outside the workspace's files"
     if any(map(images.is_in_git, delta)):
         return "its content was lost"
+    if images.is_unseen(delta[1]):
+        return images.reason_of(delta[1])
     texts = (store.blobs.read(image, path).decode("latin-1") for image in filter(images.is_stored, delta))
     return "it holds a provider key" if any(keys.blank(text) != text for text in texts) else None
 

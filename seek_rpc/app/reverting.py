@@ -27,8 +27,8 @@ def missed_operations(state: SessionState, history: "History") -> Iterator[Rever
 
 
 def _for_the_model(operation: "Operation", state: SessionState) -> str:
-    if operation.reverses is not None:
-        return ""  # The conversation and the files agree again.
+    if operation.reverses is not None and not operation.touched_files:
+        return ""  # The conversation is as it was, and so are the files.
     if operation.rewinds_to is None:
         return f"[Files changed by the user] {operation.description} Read them again before you edit them."
     # An undo that the abandoned turns were told of may concern the work that stays.

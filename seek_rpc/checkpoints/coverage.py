@@ -11,7 +11,7 @@ from seek_rpc.checkpoints.images import mode_of
 from seek_rpc.checkpoints.project import ProjectStore
 from seek_rpc.system.placeholders import is_placeholder
 from seek_rpc.workspace.paths import PROTECTED_FOLDERS
-from seek_rpc.workspace.survey import Survey, is_guarded, outermost
+from seek_rpc.workspace.survey import Survey, is_guarded
 
 if TYPE_CHECKING:
     from seek_rpc.checkpoints.mirror import Mirror
@@ -40,8 +40,7 @@ def uncovered(project: ProjectStore, extra_dirs: Sequence[Path], after_command: 
     guarded: set[str] = set()
     recording = True
     with typed_errors(project.store), project.store.keeping():
-        for top in outermost(project.workspace.root, extra_dirs):
-            mirror = project.mirror("" if top == project.workspace.root else os.path.join(top, ""))
+        for mirror in project.mirrors(extra_dirs):
             with mirror.lock:
                 if not mirror.windows:  # Opening one has brought it up to date.
                     recording = False
@@ -51,8 +50,8 @@ def uncovered(project: ProjectStore, extra_dirs: Sequence[Path], after_command: 
                 if mirror not in _known:
                     _known[mirror] = _Guarded(mirror)
                 _overlook_placeholders(mirror)
-                unseen.update(os.path.join(top, path) for path in mirror.unseen)
-                guarded.update(os.path.join(top, path) for path in _known[mirror].now(mirror))
+                unseen.update(os.path.join(mirror.top, path) for path in mirror.unseen)
+                guarded.update(os.path.join(mirror.top, path) for path in _known[mirror].now(mirror))
     return Survey(frozenset(unseen), frozenset(guarded), os.path.realpath(project.store.folder), recording)
 
 

@@ -14,7 +14,17 @@ _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # It m
 
 def stamp_of(status: os.stat_result) -> int:
     """Differs once the file has been written. No program can set the ctime back."""
-    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_size, status.st_mode))
+    written = hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_mode))
+    return status.st_ino << 64 | abs(written)
+
+
+def inode_in(stamp: int) -> int:
+    return stamp >> 64
+
+
+def unmatchable(stamp: int) -> int:
+    """A stamp of the same file that no status has."""
+    return stamp | 1 << 63
 
 
 def status_of(location: str) -> os.stat_result | None:
@@ -88,4 +98,8 @@ class Disk:
             return images.make(status.st_mode)
         if reason := why_unreadable(status.st_mode, status.st_size):
             return images.unseen(status.st_mode, status.st_size, reason)
-        return self._store.blobs.keep(plain_mode(status.st_mode), read_bytes(location, status.st_mode))
+        try:
+            data = read_bytes(location, status.st_mode)
+        except PermissionError:
+            return images.unseen(status.st_mode, status.st_size, images.UNREADABLE)
+        return self._store.blobs.keep(plain_mode(status.st_mode), data)

@@ -47,11 +47,13 @@ class GitError(SeekError):
 
 
 class Git:
-    def __init__(self, folder: str, index: str | None = None) -> None:
+    def __init__(self, folder: str, index: str | None = None, git_dir: str | None = None) -> None:
         self._folder = folder
         self._environment = {name: os.environ[name] for name in PASSED_ON if name in os.environ} | ENVIRONMENT
         if index:
             self._environment["GIT_INDEX_FILE"] = index
+        if git_dir:
+            self._environment["GIT_DIR"] = git_dir
 
     def start(self, *arguments: str, input: str = "", may_fail: bool = False) -> Callable[[], str]:
         """Returns what waits for the output. Files rather than pipes let git work on meanwhile."""

@@ -14,7 +14,7 @@ from seek_rpc.checkpoints.blobs import DamagedBlobError
 from seek_rpc.checkpoints.ledger import Ledger, describe_checkpoint
 from seek_rpc.checkpoints.recorder import Recorder
 from seek_rpc.checkpoints.reversal import Reverser, Wanted
-from seek_rpc.checkpoints.store import Store, token
+from seek_rpc.checkpoints.store import Store
 from seek_rpc.core.changes import Change, Checkpoint, FileDiff, RestoreScope, Reversal
 from seek_rpc.core.errors import SeekError, explain
 from seek_rpc.core.host import Editor
@@ -42,8 +42,8 @@ def typed_errors(store: Store) -> Iterator[None]:
     try:
         yield
     except DamagedBlobError:
-        with suppress(OSError), store.locked():
-            store.update_state(damaged=token())  # So every mirror stores its files afresh.
+        with suppress(OSError):
+            store.note_damage()
         raise
     except OSError as error:
         raise explain(error) or error from None
@@ -122,9 +122,9 @@ class History(Recorder):
         everything = everything and scope != "conversation"
         with self._preparing():
             views = self._views(turn) if everything else None
-            with self._reversing(force or everything) as (reverser, _):
+            with self._reversing(force, overwrite=everything) as (reverser, _):
                 if views:
-                    reverser.restore_everything(turn, views, despite_loss=force)
+                    reverser.restore_everything(turn, views)
                 elif scope != "conversation":
                     reverser.restore(turn)
                 if everything and not views:
@@ -161,11 +161,11 @@ class History(Recorder):
                 yield
 
     @contextmanager
-    def _reversing(self, force: bool) -> Iterator[tuple[Reverser, Ledger]]:
+    def _reversing(self, force: bool, overwrite: bool = False) -> Iterator[tuple[Reverser, Ledger]]:
         store = self._project.store
         with exclusive(store):
             ledger = Ledger(records.read(self._journal))
-            yield Reverser(store, self._session_id, self._editor, ledger, force), ledger
+            yield Reverser(store, self._session_id, self._editor, ledger, force, overwrite), ledger
 
     @contextmanager
     def _reading(self) -> Iterator[Ledger]:
@@ -186,14 +186,14 @@ class History(Recorder):
     def _reviews(
         self, ledger: Ledger, turn: int | None, change: str | None, path: str | None
     ) -> Iterator["FileReview"]:
-        from seek_rpc.checkpoints.review import FileReview, steps_by_path
+        from seek_rpc.checkpoints.review import FileReview, secret_contents, steps_by_path
 
         wanted = self._wanted(ledger, path)
         steps = steps_by_path(ledger, list(ledger.select(turn, change)))
+        store = self._project.store
+        secrets = secret_contents(ledger, store.root)
         return (
-            FileReview(self._project.store.blobs, p, steps[p])
-            for p in sorted(steps)
-            if not wanted or wanted(p)
+            FileReview(store.blobs, p, steps[p], secrets) for p in sorted(steps) if not wanted or wanted(p)
         )
 
     def _wanted(self, ledger: Ledger, path: str | None) -> Wanted:
@@ -223,7 +223,7 @@ class History(Recorder):
         views = []
         for prefix, digest in first["snapshots"].items():
             with (mirror := self._project.mirror(prefix)).lock:
-                mirror.catch_up(retry=True)
+                mirror.catch_up(new_turn=True)
                 views.append(View(mirror, snapshots.load(self._project.store.blobs, digest)))
         return views
 

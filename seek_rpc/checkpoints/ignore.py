@@ -1,6 +1,7 @@
 """Which paths git ignores. Worked out here, so that it is the same with no git and in a plain folder."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -87,5 +88,6 @@ def _compile(data: bytes) -> "GitIgnoreSpec | None":
     valid = []
     for line in lines:
         with suppress(Exception):  # Git passes over a bad pattern. pathspec raises, in more than one way.
+            line = re.sub(r"/\*\*(/?)$", r"/**/*\1", line)  # Or pathspec would match the folder itself.
             valid.append(GitIgnoreSpec.from_lines([line], backend="simple").patterns)
     return GitIgnoreSpec([pattern for patterns in valid for pattern in patterns], backend="simple")

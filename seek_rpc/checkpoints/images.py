@@ -19,6 +19,8 @@ State = Mapping[str, Image | None]
 
 LARGEST_FILE = 64 << 20
 TOO_LARGE = "larger than 64 MiB"
+UNREADABLE = "not readable"
+MOVED_IN = "moved here from a place that is not covered"
 SPECIAL = "not a regular file"
 LINK_MODE = stat.S_IFLNK | 0o777
 

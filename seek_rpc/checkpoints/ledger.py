@@ -30,7 +30,7 @@ class Ledger:
         match record["type"]:
             case "change":
                 self.changes[record["id"]] = record
-                if GIT_DESTROYED.path in record["files"]:
+                if destroyed_git(record["files"]):
                     self.checkpoints = {turn: without_git(kept) for turn, kept in self.checkpoints.items()}
             case "checkpoint":
                 self.checkpoints[record["turn"]] = record
@@ -70,7 +70,8 @@ class Ledger:
 
     def describe(self, change: Record) -> Change:
         left = self.remaining(change)
-        return describe(change, "none" if left == deltas_in(change) else "partial" if left else "all")
+        whole = all(path in left and left[path][1] == after for path, (_, after) in change["files"].items())
+        return describe(change, "none" if whole else "partial" if left else "all")
 
     def select(self, turn: int | None, change_id: str | None) -> Iterator[Record]:
         if change_id is not None and change_id not in self.changes:
@@ -115,6 +116,11 @@ def describe_checkpoint(record: Record) -> Checkpoint:
     if not record["snapshots"]:
         coverage = "none"
     return Checkpoint(record["turn"], record["label"], record["created_at"], coverage, skipped, record["ref"])
+
+
+def destroyed_git(files: Deltas) -> bool:
+    """Such a change has a delta for `.git`, whose before side only git held."""
+    return images.is_in_git(files.get(GIT_DESTROYED.path, [None])[0])
 
 
 def without_git(checkpoint: Record) -> Record:

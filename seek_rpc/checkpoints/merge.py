@@ -1,12 +1,12 @@
 """Three-way merge by lines. It works on bytes, so what it doesn't touch stays exact."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Delta, Image, is_file, is_folder
-from seek_rpc.workspace.diff import Edit, differences
+from seek_rpc.workspace.diff import Difference, differences
 from seek_rpc.workspace.text import SNIFFED_BYTES, joined, marked_encoding
 
 Lines = list[bytes]
@@ -15,6 +15,9 @@ Lines = list[bytes]
 class Text(NamedTuple):
     data: bytes
     wide: str | None  # The codec of a UTF-16 or UTF-32 file, which is held as UTF-8.
+
+    def with_changes(self, changes: Iterable[Difference[bytes]]) -> bytes:
+        return self.spliced(_Piece(each.start, each.end, False, each.added) for each in changes)
 
     def spliced(self, pieces: Iterable["_Piece"]) -> bytes:
         """The file's bytes, with these pieces in."""
@@ -35,9 +38,24 @@ def as_text(data: bytes) -> Text | None:
         return None
 
 
-def without_edits(old: Text, new: Text, is_dropped: Callable[[Edit], bool]) -> bytes:
-    kept = (each for each in differences(old.data, new.data) if not is_dropped(each.place))
-    return Text(old.data, new.wide).spliced(_Piece(each.start, each.end, False, each.added) for each in kept)
+def subset_giving(old: bytes, made: list[Difference[bytes]], new: bytes) -> list[Difference[bytes]] | None:
+    """Those of the differences that turn `old` into `new`, if some do."""
+    view, position = memoryview(old), 0
+    ways: dict[int, int] = {0: 0}  # From how much of `new` is explained, to one bit for each one taken.
+    for number, each in enumerate(made):
+        gap, position = view[position : each.start], each.end
+        forms = (view[each.start : each.end], 0), (memoryview(b"".join(each.added)), 1 << number)
+        ways = {
+            at + len(gap) + len(form): taken | bit
+            for at, taken in ways.items()
+            if new.startswith(gap, at)
+            for form, bit in forms
+            if new.startswith(form, at + len(gap))
+        }
+    taken = ways.get(len(new) - len(old) + position)
+    if taken is None or not new.endswith(view[position:]):
+        return None
+    return [each for each, bit in zip(made, reversed(f"{taken:b}"), strict=False) if bit == "1"]
 
 
 def carry(blobs: Blobs, path: str, step: Delta, now: Image | None, insist: bool) -> tuple[Image | None, bool]:
@@ -46,7 +64,7 @@ def carry(blobs: Blobs, path: str, step: Delta, now: Image | None, insist: bool)
     Where the step meets someone else's work, it wins only if it insists.
     """
     start, end = step
-    if now == start:
+    if now == start or (now is None and images.is_unseen(start)):
         return end, True
     if now == end or start == end:
         return now, True

@@ -7,15 +7,16 @@ import threading
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from itertools import islice
 
 from seek_rpc.checkpoints import images, records, snapshots
 from seek_rpc.checkpoints.blobs import footprint
 from seek_rpc.checkpoints.disk import plain_mode, read_bytes
 from seek_rpc.checkpoints.git import Git
-from seek_rpc.checkpoints.images import Image, is_in_git, is_stored, is_unseen
+from seek_rpc.checkpoints.images import UNREADABLE, Image, is_in_git, is_stored, is_unseen
 from seek_rpc.checkpoints.repo import Repo, blob_id, find_repo
 from seek_rpc.checkpoints.store import Store
-from seek_rpc.checkpoints.tree import UNREADABLE, Entry, Tree
+from seek_rpc.checkpoints.tree import Entry, Tree
 from seek_rpc.workspace.files import write_atomically
 
 MOST_HELD = 512 << 20
@@ -23,9 +24,14 @@ LONGEST_WAIT = 15.0  # Seconds of copying before a command. On a fast disk the b
 LONGEST_CHAIN = 500
 NO_ROOM = "no room within the quota"
 NO_TIME = "too much to copy in time"
-MOVED_IN = "moved here from a place that is not covered"
+SAMPLED = 8
 
-Window = dict[str, Image | None]  # What each path that has changed held when the window was opened.
+
+class Window(dict[str, Image | None]):
+    """What each path that has changed held when the window was opened."""
+
+    def __init__(self) -> None:
+        self.moved_in: set[str] = set()  # These may be the only copies of what was not covered.
 
 
 class Mirror:
@@ -62,6 +68,9 @@ class Mirror:
         self._followers.append(changed := set[str]())
         return changed
 
+    def open_window(self, name: str) -> None:
+        self.windows[name] = Window()
+
     def own_path(self, name: str) -> str | None:
         """A path as the journal spells it, made relative to this folder if it lies here."""
         if self.prefix:
@@ -79,12 +88,14 @@ class Mirror:
             self._first_look()
         self._take_found()
 
-    def catch_up(self, retry: bool = False) -> None:
-        """Be ready for a command. `retry` goes on with what an earlier call had no time for."""
+    def catch_up(self, new_turn: bool = False) -> None:
+        """Be ready for a command. A new turn goes on with what an earlier one had no time for."""
         began = time.monotonic()
         self.look()
-        if retry:
+        if new_turn:
+            self._tree.turn_began = time.time_ns()
             self.unread, self._late = self._late | self.unread, {}
+            self._sample_store()
         self._capture(self._budget, time.monotonic() + LONGEST_WAIT)
         if self._tree.is_watched() and time.monotonic() - began > 0.05:
             self.look()  # What the user did while we copied is not the command's.
@@ -128,9 +139,10 @@ class Mirror:
         if not held:
             return {}
         ids = [images.content_of(image)[1:] for image in held]
+        git = self.repo.objects if self.repo else Git(self.top)
         return {
             image: self._store.blobs.keep(images.mode_of(image), data)
-            for data, image in zip(Git(self.top).blobs(ids), held, strict=True)
+            for data, image in zip(git.blobs(ids), held, strict=True)
             if data is not None and len(data) == images.size_of(image)
         }
 
@@ -163,6 +175,14 @@ class Mirror:
             self._stamps = {}
         self._epochs, self._head = epochs, ""
 
+    def _sample_store(self) -> None:
+        """If the blobs were wiped, the files can still be copied again, but only before the command."""
+        sample = (line.partition(" ")[2] for line in islice(self._stamps.values(), SAMPLED * 8))
+        small = islice((image for image in sample if images.size_of(image) < 1 << 18), SAMPLED)
+        if not all(map(self._store.blobs.is_sound, small)):
+            self._store.note_damage()
+            self._recheck_store()
+
     def _read_again(self, path: str) -> None:
         image = self.images[path]
         self.unread.setdefault(path, Entry(images.mode_of(image), images.size_of(image), None))
@@ -192,9 +212,8 @@ class Mirror:
             gone = (self.images.get(path) for path, entry in found.items() if entry is None)
             sizes = {images.size_of(image) for image in gone if is_unseen(image)} - {0}
             moved_in.update(path for path, entry in found.items() if entry and entry.size in sizes)
-            for path in moved_in.difference(self.images):
-                for window in self.windows.values():
-                    window.setdefault(path, images.unseen(stat.S_IFREG, 0, MOVED_IN))
+            for window in self.windows.values():
+                window.moved_in |= moved_in
         for path, entry in found.items():
             self.unread.pop(path, None)
             self._late.pop(path, None)

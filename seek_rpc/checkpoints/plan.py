@@ -22,7 +22,9 @@ class Plan:
         self.disk = Disk(store)
         self.editor = editor
         self.buffered: set[str] = set()  # To be changed through the editor.
-        self.in_place: set[str] = set()  # To be written into, since that keeps their hard links.
+        self.in_place: set[str] = (
+            set()
+        )  # To be written into, to keep their hard links or as their folder is closed.
         self.mixed: set[str] = set()  # They hold someone else's work too.
         self.overwritten: set[str] = set()  # Someone else's work goes.
         self.spared: set[str] = set()
@@ -46,8 +48,13 @@ class Plan:
             self._found[path] = self._wanted[path] = unsaved or self.disk.image(path)
         return self._wanted[path]
 
-    def revert(self, path: str, deltas: list[Delta], keep_links: bool = False) -> None:
-        """Take back a path's steps, given oldest first."""
+    def found(self, path: str) -> Image | None:
+        """Before the plan. Only for a path that is in it."""
+        return self._found[path]
+
+    def revert(self, path: str, deltas: list[Delta], keep_links: bool = False, on_disk: bool = False) -> None:
+        """Take back a path's steps, given oldest first. `on_disk` says that no editor made them."""
+        is_first = path not in self._wanted
         for before, after in reversed(images.compose(deltas)):
             now = self.now(path)
             if now != after:
@@ -55,8 +62,14 @@ class Plan:
             self._wanted[path], clean = carry(self._blobs, path, (after, before), now, self._force)
             if not clean:
                 self._collide(path)
-        if keep_links and path in self.disk.statuses and self.disk.statuses[path].st_nlink > 1:
-            self.in_place.add(path)
+        if on_disk and is_first and path in self.buffered and not self._changes(path):
+            self.buffered.remove(path)  # The buffer never took the change in.
+            self._found[path] = self._wanted[path] = self.disk.image(path)
+            self.revert(path, deltas, keep_links)
+        elif status := self.disk.statuses.get(path):
+            can_swap = os.access(os.path.dirname(self.disk.location(path)), os.W_OK)
+            if keep_links if status.st_nlink > 1 else not can_swap:
+                self.in_place.add(path)
 
     def put(self, path: str, image: Image | None) -> None:
         """Whoever's work is there."""
@@ -92,11 +105,9 @@ class Plan:
         if not self.conflicts:
             return
         paths = sorted(self.conflicts)
-        message = (
-            f"Someone else's changes are in the way in {images.some_of(paths)}, so nothing was written. "
-        )
+        message = f"Other changes are in the way in {images.some_of(paths)}, so nothing was written. "
         if self._force:
-            message += "They can't be copied for a redo (too large, or not regular files): move them away."
+            message += "No redo could bring them back (too large, special or unreadable): move them away."
         else:
             message += "Use force to overwrite them; a redo brings them back."
         raise SeekError("conflict", message, paths)

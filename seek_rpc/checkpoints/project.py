@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ from seek_rpc.core.changes import Pruned
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Editor
 from seek_rpc.workspace.paths import Workspace, real
+from seek_rpc.workspace.survey import outermost
 
 if TYPE_CHECKING:
     from seek_rpc.checkpoints.mirror import Mirror
@@ -36,7 +37,7 @@ class ProjectStore:
         self.workspace = workspace
         self.limits = limits
         self.ephemeral = ephemeral
-        self.store = Store(folder.absolute() / "checkpoints", workspace.root)
+        self.store = Store(folder.absolute() / "checkpoints", workspace.root, workspace.home)
         self._mirrors: dict[str, Mirror] = {}
         self._lock = threading.Lock()
         self._tasks: set[threading.Thread] = set()
@@ -136,6 +137,10 @@ class ProjectStore:
                 excluded = {p.relative_to(top).as_posix() for p in ours if p != top and p.is_relative_to(top)}
                 self._mirrors[prefix] = Mirror(self.store, str(top), excluded, self.limits.quota_bytes)
             return self._mirrors[prefix]
+
+    def mirrors(self, extra_dirs: Sequence[Path]) -> list["Mirror"]:
+        _, *others = outermost(self.workspace.root, extra_dirs)
+        return [self.mirror(""), *(self.mirror(f"{top.as_posix().rstrip('/')}/") for top in others)]
 
     def in_background(self, work: Callable[[], None]) -> threading.Thread:
         def run() -> None:

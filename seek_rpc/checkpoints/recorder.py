@@ -21,7 +21,6 @@ from seek_rpc.system.locks import Lock, wait_for_lock
 from seek_rpc.workspace.files import make_private_dir
 
 if TYPE_CHECKING:
-    from seek_rpc.checkpoints.mirror import Mirror
     from seek_rpc.checkpoints.project import ProjectStore
 
 LONGEST_LABEL = 200
@@ -62,7 +61,7 @@ class Recorder:
         self._turn = _Turn(0, "")
         self._busy: Lock | None = None
         self._tasks: list[threading.Thread] = []
-        self._lock = threading.Lock()  # Never held for long.
+        self._lock = threading.RLock()  # Never held for long.
         self._jobs_lock = threading.Lock()
         self._jobs_running = False
         self._job_window: CommandRecording | None = None
@@ -127,7 +126,7 @@ class Recorder:
         beside_jobs = self._jobs_running
         self._follow_jobs(commands=+1)
         try:
-            command = self._start_command(origin, beside_jobs, retry=not turn.has_looked)
+            command = self._start_command(origin, beside_jobs, new_turn=not turn.has_looked)
             turn.has_looked = True
         except (OSError, SeekError) as error:
             self._follow_jobs(commands=-1)
@@ -147,25 +146,15 @@ class Recorder:
                 self._turn = _Turn(origin.turn, "")
             return self._turn
 
-    def _start_command(self, origin: Origin, uncertain: bool, retry: bool) -> CommandRecording:
+    def _start_command(self, origin: Origin, uncertain: bool, new_turn: bool) -> CommandRecording:
         project = self._project
         command = CommandRecording(
             project.store, project.workspace, self._session_id, self._editor, origin, uncertain
         )
         with project.store.keeping():
             project.clear_up()
-            command.begin(self._mirrors(), retry)
+            command.begin(self._project.mirrors(self._extra_dirs), new_turn)
         return command
-
-    def _mirrors(self) -> list["Mirror"]:
-        tops = (self._project.workspace.root, *self._extra_dirs)
-        extra = {
-            top for top in tops[1:] if top.is_dir() and top != tops[0] and not set(top.parents) & set(tops)
-        }
-        return [
-            self._project.mirror(prefix)
-            for prefix in ("", *sorted(f"{t.as_posix().rstrip('/')}/" for t in extra))
-        ]
 
     def _conclude(self, turn: _Turn, finish: Callable[[], Finding]) -> Recorded:
         try:
@@ -173,7 +162,7 @@ class Recorder:
         except (OSError, SeekError) as error:
             return self._failed(turn, error).finish()
         warning = finding.warning()
-        if finding.change or warning:
+        if finding.change or warning or self._jobs_running:  # A job's changes come later.
             with self._lock:
                 for path, image in finding.earlier.items() if not turn.checkpointing else ():
                     turn.earlier.setdefault(path, image)
@@ -198,8 +187,7 @@ class Recorder:
                 return
             fields = {"turn": turn.number, "label": turn.label, "created_at": timestamp(), "at": time.time()}
             record = {"type": "checkpoint", **fields, "snapshots": {**taken}, "skipped": [], "ref": None}
-            turn.checkpointing = self._project.in_background(lambda: self._checkpoint(turn, record, failure))
-            self._tasks = [*(task for task in self._tasks if task.is_alive()), turn.checkpointing]
+            turn.checkpointing = self._in_background(lambda: self._checkpoint(turn, record, failure))
 
     def _checkpoint(self, turn: _Turn, record: Record, failure: str | None) -> None:
         store = self._project.store
@@ -221,10 +209,10 @@ class Recorder:
     def _fill(self, turn: _Turn, record: Record) -> None:
         from seek_rpc.checkpoints.checkpoint import fill
 
-        for mirror in self._mirrors():
+        for mirror in self._project.mirrors(self._extra_dirs):
             with mirror.lock:
                 if mirror.prefix not in record["snapshots"]:
-                    mirror.catch_up(retry=not turn.has_looked)
+                    mirror.catch_up(new_turn=not turn.has_looked)
                 with self._lock:
                     earlier = turn.earlier.copy()
                 fill(record, mirror, earlier, None if self._project.ephemeral else self._session_id)
@@ -240,7 +228,7 @@ class Recorder:
                 window.finish()
             if self._jobs_running and not self._commands:
                 self._job_window = self._start_command(
-                    Origin(self._turn.number, "", "job"), True, retry=False
+                    Origin(self._turn.number, "", "job"), True, new_turn=False
                 )
                 self._project.at_close(self._stop_following_jobs, True)
 
@@ -248,12 +236,11 @@ class Recorder:
         self._jobs_running = False
         self._follow_jobs()
 
-    def _in_background(self, work: Callable[[], None]) -> None:
+    def _in_background(self, work: Callable[[], None]) -> threading.Thread:
         with self._lock:
-            self._tasks = [
-                *(task for task in self._tasks if task.is_alive()),
-                self._project.in_background(work),
-            ]
+            started = self._project.in_background(work)
+            self._tasks = [*(task for task in self._tasks if task.is_alive()), started]
+        return started
 
 
 def _cause(error: Exception) -> str:

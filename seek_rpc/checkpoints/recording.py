@@ -7,7 +7,7 @@ left, and others add to it what they changed meanwhile.
 import os
 import time
 from collections import ChainMap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,9 @@ from seek_rpc.checkpoints.apply import exclusive
 from seek_rpc.checkpoints.blobs import DamagedBlobError
 from seek_rpc.checkpoints.disk import Disk
 from seek_rpc.checkpoints.images import Delta, Deltas, Image, State, is_folder, is_unseen, lookup, parents
-from seek_rpc.checkpoints.ledger import GIT_DESTROYED
+from seek_rpc.checkpoints.ledger import GIT_DESTROYED, destroyed_git
 from seek_rpc.checkpoints.merge import carry
+from seek_rpc.checkpoints.neighbours import Post
 from seek_rpc.checkpoints.records import Record
 from seek_rpc.checkpoints.store import Store, remove, token
 from seek_rpc.core.changes import Origin
@@ -40,15 +41,22 @@ class Finding:
         self.contested: set[str] = set()  # Others wrote these, so even putting one back is a change.
         self.change: Record | None = None
 
-    def compare(self, mirror: "Mirror", before: State, paths: Iterable[str]) -> None:
+    def compare(
+        self, mirror: "Mirror", before: State, paths: Iterable[str], moved_in: Container[str] = ()
+    ) -> None:
         found: Deltas = {}
         for path in sorted(paths):
-            old, new = before.get(path), mirror.images.get(path)
-            self.earlier[mirror.prefix + path] = old
-            if self.note_unseen(mirror.prefix + path, old, new):
-                continue
-            if not is_unseen(lookup(before, path)) and not is_unseen(lookup(mirror.images, path)):
-                found[mirror.prefix + path] = old, new
+            name, old, new = mirror.prefix + path, before.get(path), mirror.images.get(path)
+            self.earlier[name] = old
+            if new and new != old and path in moved_in:
+                new = images.unseen(images.mode_of(new), images.size_of(new), images.MOVED_IN)
+            if is_folder(old) and is_unseen(new) and images.reason_of(new) == images.UNREADABLE:
+                found[name] = old, images.make(os.lstat(os.path.join(mirror.top, path)).st_mode)
+            elif self.note_unseen(name, old, new):
+                if images.is_stored(old) or images.is_in_git(old):
+                    found[name] = old, new  # What it held is known, and can come back.
+            elif not is_unseen(lookup(before, path)) and not is_unseen(lookup(mirror.images, path)):
+                found[name] = old, new
         wanted = [delta for path, delta in found.items() if delta[0] != delta[1] or path in self.contested]
         copies = mirror.copy_out_of_git([image for delta in wanted for image in delta])
         for path, (old, new) in found.items():
@@ -56,7 +64,7 @@ class Finding:
 
     def warning(self) -> str | None:
         parts = []
-        if GIT_DESTROYED.path in self.files:
+        if destroyed_git(self.files):
             parts.append(
                 "It destroyed the git repository, and with it the copies of unchanged tracked files."
             )
@@ -72,7 +80,11 @@ class Finding:
             return False
         self.unseen[path] = reason = images.reason_of(hidden)
         # That a build or a log grows is no news, but that it has gone is.
-        if new is None or not (reason.startswith("ignored") or path.endswith("/.git")):
+        if (
+            new is None
+            or images.is_stored(old)
+            or not (reason.startswith("ignored") or path.endswith("/.git"))
+        ):
             self.worrying.append(path)
         return True
 
@@ -160,9 +172,10 @@ class CommandRecording:
         self._mirrors: list[Mirror] = []
         self._snapshots: dict[str, str] = {}
         self._marker = ""
+        self._post: Post | None = None
         self._began = 0.0
 
-    def begin(self, mirrors: list["Mirror"], retry: bool) -> None:
+    def begin(self, mirrors: list["Mirror"], new_turn: bool) -> None:
         """Needs `keeping`. The marker comes first, so that nobody's edit falls between it and the look."""
         store = self._store
         try:
@@ -173,12 +186,13 @@ class CommandRecording:
                     records.append(marker, {"type": "overlap"})
                 self._marker = store.scratch("command")
                 records.append(self._marker, self._header)
+            self._post = store.neighbours.post(self._header["id"], [mirror.top for mirror in mirrors])
             self._began = time.monotonic()
             for mirror in mirrors:
                 with mirror.lock:
-                    mirror.catch_up(retry)
+                    mirror.catch_up(new_turn)
                     self._snapshots[mirror.prefix] = mirror.snapshot()
-                    mirror.windows[self._marker] = {}
+                    mirror.open_window(self._marker)
                     self._mirrors.append(mirror)
             with store.locked():
                 records.append(self._marker, {"type": "snapshots", "snapshots": self._snapshots})
@@ -204,6 +218,7 @@ class CommandRecording:
                     notes = list(records.read(self._marker))
                     uncertain = self._uncertain or any(note["type"] == "overlap" for note in notes)
                     uncertain |= not _leave_out_foreign(store, finding, notes)
+                    uncertain |= bool(self._post and not self._post.leave_out_foreign(finding.files))
                     self._leave_out_saves(finding, saves)
                     finding.commit(store, self._header, uncertain)
                     remove(self._marker)
@@ -217,7 +232,7 @@ class CommandRecording:
         mirror.after_command()
         window = mirror.windows[self._marker]
         before: ChainMap[str, Image | None] = ChainMap(window, mirror.images)  # type: ignore[arg-type]
-        finding.compare(mirror, before, window)
+        finding.compare(mirror, before, window, window.moved_in)
         if not mirror.prefix and mirror.repo and mirror.repo.is_destroyed():
             finding.files[GIT_DESTROYED.path] = images.make(0o100644, 0, "g"), None
 
@@ -239,6 +254,8 @@ class CommandRecording:
             with mirror.lock:
                 mirror.windows.pop(self._marker, None)
         self._mirrors = []
+        if self._post:
+            self._post.remove()
         if self._marker and os.path.exists(self._marker):
             with self._store.locked():
                 remove(self._marker)

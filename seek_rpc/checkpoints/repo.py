@@ -50,13 +50,14 @@ class Repo:
         head = self.git.start("rev-parse", "-q", "--verify", "HEAD^{commit}", may_fail=True)
         excludes = self.git.start("config", "--path", "--get", "core.excludesFile", may_fail=True)
         asked = ("--show-toplevel", "--show-prefix", "--git-path", "index", "--git-path", "info/exclude")
-        places = self.git.start("rev-parse", *asked)
+        places = self.git.start("rev-parse", "--absolute-git-dir", *asked)
         self._head, global_excludes = head().strip(), excludes().removesuffix("\n")
-        self.toplevel, self.prefix, index, local_excludes, _ = places().split("\n")
+        git_dir, self.toplevel, self.prefix, index, local_excludes, _ = places().split("\n")
+        self.objects = Git(git_dir, git_dir=git_dir)  # Whatever a command does to the way there.
         config_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
         global_excludes = os.path.join(self.toplevel, global_excludes or f"{config_home}/git/ignore")
         self.exclude_files = [global_excludes, os.path.join(top, local_excludes)]
-        self._index = os.path.join(top, index)
+        self._index = os.path.normpath(os.path.join(top, index))
         self._stamp = stamp_at(self._index)
         self._copy = store.scratch("index")
         self._tree: tuple[str, str] | None = None  # The last index updates, and the tree that they gave.
@@ -141,7 +142,7 @@ class Repo:
         if not self._head or self.is_current():
             return False
         try:
-            self.git.run("cat-file", "-e", self._head)
+            self.objects.run("cat-file", "-e", self._head)
         except GitError:
             return True
         return False

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.apply import transact
-from seek_rpc.checkpoints.images import Delta, Deltas, Image, is_in_git, parents
+from seek_rpc.checkpoints.images import Delta, Deltas, Image, is_in_git, is_unseen, parents
 from seek_rpc.checkpoints.ledger import CONVERSATION, Ledger
 from seek_rpc.checkpoints.plan import Plan
 from seek_rpc.checkpoints.records import Record, deltas_in
@@ -25,22 +25,27 @@ LOST = "its earlier bytes were only in git, which no longer has them"
 VERBS = {"add": "put back", "update": "changed", "delete": "removed"}
 
 
-def narrowed(paths: Iterable[str], wanted: Wanted) -> list[str]:
+def narrowed(deltas: Deltas, wanted: Wanted) -> Deltas:
     """The wanted paths, with the folders that came or went with them."""
-    every = list(paths)
     if wanted is None:
-        return every
-    chosen = {path for path in every if wanted(path)}
-    chosen.update(folder for path in list(chosen) for folder in parents(path))
-    return [path for path in every if path in chosen]
+        return deltas
+    chosen = set(filter(wanted, deltas))
+    folders = {folder for path in chosen for folder in parents(path)}
+    return {
+        path: delta
+        for path, delta in deltas.items()
+        if path in chosen or (path in folders and not all(map(images.is_folder, delta)))
+    }
 
 
 class Reverser:
     """One operation, from its choice to its commit. Needs `keeping` and `exclusive` throughout."""
 
-    def __init__(self, store: Store, session_id: str, editor: Editor, ledger: Ledger, force: bool) -> None:
+    def __init__(
+        self, store: Store, session_id: str, editor: Editor, ledger: Ledger, force: bool, overwrite: bool
+    ) -> None:
         self._store, self._session_id, self._ledger, self._force = store, session_id, ledger, force
-        self._plan = Plan(store, editor, force)
+        self._plan = Plan(store, editor, force or overwrite)
         self._marks: list[tuple[str, str, Delta | None, Delta | None]] = []
         self._left: dict[str, str] = {}
         self._lost: set[str] = set()
@@ -55,14 +60,18 @@ class Reverser:
         candidates = list(ledger.select(turn, change_id))
         if turn is not None and not candidates:
             raise ledger.lacks(
-                "not_found", f"Turn {turn} changed no files. List the changes to see which did."
+                "nothing_to_do", f"Turn {turn} changed no files. List the changes to see which did."
             )
         most = count if turn is None and change_id is None else None
         chosen = self._choose(candidates, most, wanted, allow_uncertain=change_id is not None)
         if not chosen and turn is not None and wanted:
-            # To name both a turn and a file is to ask for that file, whoever may have written it.
-            self._left.clear()
+            doubtful, self._left = sorted(self._left), {}
             chosen = self._choose(candidates, most, wanted, allow_uncertain=True)
+            if chosen and not self._force:
+                message = (
+                    f"Someone else may have changed {images.some_of(doubtful)}. Use force to undo it anyway."
+                )
+                raise SeekError("conflict", message, doubtful)
         if not chosen:
             message = "There is nothing to undo."
             if self._left:
@@ -97,14 +106,19 @@ class Reverser:
         self._take_back(self._choose(self._since(turn), None, None, allow_uncertain=False))
         self._summary = f"Restored the files to before turn {turn}"
 
-    def restore_everything(self, turn: int, views: list["View"], despite_loss: bool) -> None:
-        self._force = despite_loss  # The plan is forced either way.
+    def restore_everything(self, turn: int, views: list["View"]) -> None:
         chosen = self._choose(self._since(turn), None, None, allow_uncertain=True)
         changed = {name for _, deltas in chosen for name in deltas}
         targets: dict[str, Image | None] = {}
         for view in views:
             targets |= view.targets(changed)
             self._left |= view.unseen()
+        for path, reason in (
+            note for change in self._since(turn) for note in change.get("unseen", {}).items()
+        ):
+            if reason == images.MOVED_IN and path in targets and targets[path] is None:
+                del targets[path]
+                self._left[path] = reason
         self._plan.expect(targets)
         # Changes to files that the checkpoint doesn't cover are taken back as by any restore.
         steps = self._take_back(chosen, settled=targets)
@@ -130,7 +144,8 @@ class Reverser:
     def redo(self, count: int, wanted: Wanted, latest_turn: int) -> None:
         chosen: list[tuple[Record, set[str]]] = []
         for operation, pending in reversed(self._ledger.redoable.values()):
-            paths = set(narrowed(pending - {CONVERSATION}, wanted)) if wanted else pending
+            written = dict.fromkeys(pending - {CONVERSATION}, (None, None)) | deltas_in(operation)
+            paths = pending.intersection(narrowed(written, wanted)) if wanted else pending
             if paths and len(chosen) < count:
                 chosen.append((operation, paths))
         if not chosen:
@@ -149,6 +164,7 @@ class Reverser:
                 if path in paths:
                     self._plan.revert(path, [delta], keep_links=path in operation.get("in_place", ()))
             self._marks += [(c, path, new, old) for c, path, old, new in operation["marks"] if path in paths]
+        self._start_from_overwritten()
         self._fields["redoes"] = [(operation["number"], sorted(paths)) for operation, paths in chosen]
         self._summary = "Redid what had been undone"
         if reverses:
@@ -192,6 +208,17 @@ class Reverser:
         }
         return record | {name: sorted(paths) for name, paths in sets.items() if paths}
 
+    def _start_from_overwritten(self) -> None:
+        """What a forced redo overwrites is where the change now starts, so an undo brings it back."""
+        order = {change_id: place for place, change_id in enumerate(self._ledger.changes)}
+        for path in self._plan.overwritten:
+            standing = [(order.get(m[0], 0), at) for at, m in enumerate(self._marks) if m[1] == path and m[3]]
+            if standing:
+                first = min(change for change, _ in standing)
+                at = max(at for change, at in standing if change == first)
+                change_id, _, old, new = self._marks[at]
+                self._marks[at] = change_id, path, old, new and (self._plan.found(path), new[1])
+
     def _since(self, turn: int) -> list[Record]:
         return [change for change in self._ledger.changes.values() if change["turn"] >= turn]
 
@@ -203,16 +230,21 @@ class Reverser:
         for change in reversed(candidates):
             if len(chosen) == count:
                 break
-            remaining = self._ledger.remaining(change)
-            if not (deltas := {path: remaining[path] for path in narrowed(remaining, wanted)}):
+            deltas = narrowed(self._ledger.remaining(change), wanted)
+            for path in [path for path, (_, after) in deltas.items() if is_unseen(after)]:
+                if is_unseen(now := self._plan.disk.image(path)):  # No redo could bring it back.
+                    self._left[path] = f"{images.reason_of(now)}: move it away, and undo again"
+                    del deltas[path]
+            if not deltas:
                 continue
             if change.get("uncertain") and not allow_uncertain:
                 reason = f"someone else may have changed it: undo change {change['id']} to take it back"
                 self._left |= {file.path: reason for file in images.listed(deltas)}
             else:
                 chosen.append((change, deltas))
+                unseen = change.get("unseen", {}).items()
                 self._left |= {
-                    p: why for p, why in change.get("unseen", {}).items() if not wanted or wanted(p)
+                    p: why for p, why in unseen if p not in change["files"] and (not wanted or wanted(p))
                 }
         return chosen[::-1]
 
@@ -235,7 +267,9 @@ class Reverser:
                 self._lost.add(path)
             else:
                 # An edit keeps hard links. A command may have made them, and writing through would spread.
-                self._plan.revert(path, path_steps, keep_links=path not in by_command)
+                self._plan.revert(
+                    path, path_steps, keep_links=path not in by_command, on_disk=path in by_command
+                )
         for folder in self._ledger.spared.intersection(up for path in steps for up in parents(path)):
             if folder not in steps and folder not in settled:
                 self._plan.drop_if_empty(folder)

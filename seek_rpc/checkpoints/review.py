@@ -1,10 +1,12 @@
 """What some changes did to one file, seen as one diff whose hunks can be rejected one by one."""
 
 import hashlib
+import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from attrs import evolve
 
@@ -12,10 +14,11 @@ from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Delta, Image, is_file
 from seek_rpc.checkpoints.ledger import Ledger
-from seek_rpc.checkpoints.merge import Text, as_text, carry, without_edits
+from seek_rpc.checkpoints.merge import Text, as_text, carry, subset_giving
 from seek_rpc.checkpoints.records import Record, deltas_in
 from seek_rpc.core.changes import FileDiff, Hunk
 from seek_rpc.workspace.diff import Difference, Edit, changed_lines, differences, unified
+from seek_rpc.workspace.files import open_regular
 from seek_rpc.workspace.paths import is_secret
 from seek_rpc.workspace.text import UTF8, detect
 
@@ -40,22 +43,44 @@ def steps_by_path(ledger: Ledger, changes: list[Record]) -> dict[str, list[Step]
     return steps
 
 
+def secret_contents(ledger: Ledger, root: str) -> set[str]:
+    """The digests by which to know a copy of a secret file under another name."""
+    deltas = (
+        d for change in ledger.changes.values() for path, d in change["files"].items() if is_secret(path)
+    )
+    found = {images.content_of(image) for delta in deltas for image in delta if is_file(image)}
+    for name in filter(is_secret, os.listdir(root)):
+        with suppress(OSError), open_regular(os.path.join(root, name)) as file:
+            found.add(hashlib.sha256(file.read(LARGEST_TEXT)).hexdigest())
+    return found - {hashlib.sha256().hexdigest()}
+
+
 class FileReview:
-    def __init__(self, blobs: Blobs, path: str, steps: list[Step]) -> None:
+    def __init__(self, blobs: Blobs, path: str, steps: list[Step], secrets: Container[str] = ()) -> None:
         self._blobs = blobs
         self.path = path
         # What is uncertain or undone is shown only if there is nothing else to show.
         steps = [step for step in steps if not step.change.get("uncertain")] or steps
         self.steps = [step for step in steps if step.standing] or steps
-        self._secret = is_secret(path) or any(step.change.get("secret") for step in steps)
-        self._lost = any(images.is_in_git(image) for step in self.steps for image in step.recorded)
+        sides = [image for step in self.steps for image in step.recorded if image]
+        self._withheld: Literal["secret", "lost", "too_large"] | None = None
+        if (
+            is_secret(path)
+            or any(step.change.get("secret") for step in steps)
+            or any(images.content_of(image) in secrets for image in sides)
+        ):
+            self._withheld = "secret"
+        elif any(map(images.is_in_git, sides)):
+            self._withheld = "lost"
+        elif any(map(images.is_unseen, sides)):
+            self._withheld = "too_large"
 
     @cached_property
     def whole(self) -> Delta:
         """The last after-image, and that less each step. So edits between the steps are on both sides."""
         recorded = images.compose(images.without_folders(step.recorded) for step in self.steps)
         before = after = recorded[-1][1]
-        if self._lost:
+        if self._withheld in ("lost", "too_large"):
             return recorded[0][0], after
         for start, end in reversed(recorded):
             before, _ = carry(self._blobs, self.path, (end, start), before, insist=False)
@@ -68,8 +93,8 @@ class FileReview:
         plain = FileDiff(
             self.path, images.kind_of(self.whole), uncertain=self.steps[0].change.get("uncertain")
         )
-        if self._secret or self._lost:
-            return evolve(plain, withheld="secret" if self._secret else "lost")
+        if self._withheld:
+            return evolve(plain, withheld=self._withheld)
         if self._texts is None:
             return evolve(plain, withheld="binary")
         sizes = [images.size_of(image or "0:0:") for image in self.whole]
@@ -89,7 +114,7 @@ class FileReview:
     @cached_property
     def hunks(self) -> list[tuple[Hunk, Edit]]:
         """An id comes from the hunk's own lines, so it holds while other hunks come and go."""
-        if self._secret or self._lost or self._texts is None:
+        if self._withheld or self._texts is None:
             return []
         live = self._live([each.place for each in self._differences])
         seen: Counter[str] = Counter()
@@ -135,7 +160,7 @@ class FileReview:
         if self._rest == self.whole[1]:
             return set(hunks)
         rest = self._text(self._rest) or self._texts[1]
-        standing = (each.place for each in differences(self._texts[0].data, rest.data))
+        standing = (each.place for each in self._made_in(rest))
         live, edit = set(), next(standing, None)
         for hunk in hunks:
             while edit and edit.old_end < hunk.old_start:
@@ -149,8 +174,17 @@ class FileReview:
         assert self._texts
         if not is_file(image) or (text := self._text(image)) is None:
             return image
-        data = without_edits(self._texts[0], text, lambda edit: _touch(edit, hunk))
-        return self._blobs.keep(images.mode_of(image), data)
+        kept = (each for each in self._made_in(text) if not _touch(each.place, hunk))
+        return self._blobs.keep(
+            images.mode_of(image), Text(self._texts[0].data, text.wide).with_changes(kept)
+        )
+
+    def _made_in(self, version: Text) -> list[Difference[bytes]]:
+        """From the before side to a version. A new diff might not align blank lines as the hunks do."""
+        assert self._texts
+        old = self._texts[0].data
+        exact = subset_giving(old, self._differences, version.data)
+        return differences(old, version.data) if exact is None else exact
 
     def _text(self, image: Image | None) -> Text | None:
         return as_text(self._blobs.read(image, self.path)) if image else NO_TEXT

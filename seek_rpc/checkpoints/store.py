@@ -14,6 +14,7 @@ from pathlib import Path
 from seek_rpc.checkpoints import records
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Deltas
+from seek_rpc.checkpoints.neighbours import Neighbours
 from seek_rpc.checkpoints.records import Record
 from seek_rpc.core.errors import SeekError
 from seek_rpc.system.locks import Lock, try_lock, wait_for_lock
@@ -33,10 +34,11 @@ def remove(location: str) -> None:
 
 
 class Store:
-    def __init__(self, folder: Path, root: Path) -> None:
+    def __init__(self, folder: Path, root: Path, home: Path) -> None:
         self.folder = str(folder)
         self.root = str(root)
         self.blobs = Blobs(f"{folder}/blobs")
+        self.neighbours = Neighbours(str(home), self.root, self.folder)
         self.journals = f"{folder}/journals"
         self.running = f"{folder}/running"
         self.intent = f"{folder}/intent.jsonl"
@@ -94,6 +96,11 @@ class Store:
         """Needs `locked`."""
         self._write_state((self._read_state() or self.state) | fields)
 
+    def note_damage(self) -> None:
+        """So that every mirror stores its files afresh."""
+        with self.locked():
+            self.update_state(damaged=token())
+
     def add_to_usage(self, size: int) -> None:
         """Needs `locked`."""
         state = self._read_state() or self.state
@@ -111,8 +118,10 @@ class Store:
 
     def tell_commands(self, files: Deltas) -> None:
         """Let each running command know that these changes are not its own. Needs `locked`."""
-        for marker in self.markers(".command") if files else ():
-            records.append(marker, {"type": "foreign", "files": files})
+        if files:
+            self.neighbours.tell(files)
+            for marker in self.markers(".command"):
+                records.append(marker, {"type": "foreign", "files": files})
 
     def abandoned(self) -> Iterator[str]:
         """The files of dead processes. Each is removed once the caller has dealt with it."""

@@ -8,12 +8,16 @@ import stat
 import time
 from collections import deque
 from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 
-from seek_rpc.checkpoints.disk import stamp_at, stamp_of, status_of, why_unreadable
+from seek_rpc.checkpoints.disk import inode_in, stamp_at, stamp_of, status_of, unmatchable, why_unreadable
+from seek_rpc.checkpoints.git import Git, GitError
 from seek_rpc.checkpoints.ignore import IgnoreRules
+from seek_rpc.checkpoints.images import UNREADABLE, parents
 from seek_rpc.checkpoints.repo import Repo
 from seek_rpc.system import watch
+from seek_rpc.system.birth import birth_ns
 
 LARGEST_IGNORED_FILE = 1 << 20
 MOST_UNTRACKED = 150_000
@@ -21,7 +25,6 @@ TICK = 20_000_000  # Nanoseconds within which two writes may get the same time.
 IGNORED_FOLDER = "ignored folder"
 IGNORED_FILE = "ignored, and larger than 1 MiB"
 GIT_FOLDER = "git's own folder"
-UNREADABLE = "not readable"
 TOO_MANY = f"more than {MOST_UNTRACKED:,} untracked files"
 
 
@@ -32,11 +35,25 @@ class Entry(NamedTuple):
     skipped: str | None = None  # Why it is not covered.
 
 
+class _Look:
+    """What holds for one `refresh`."""
+
+    def __init__(self, judge: bool, rules: IgnoreRules) -> None:
+        self.judge, self.rules, self.began = judge, rules, time.time_ns()
+        self.listed: set[str] = set()
+        self.met_new_link = False
+        self.arrived: dict[
+            str, int
+        ] = {}  # Files that are older than the turn, yet new here, and their inodes.
+        self.departed: set[int] = set()  # The inodes of the covered files that have left their place.
+
+
 class Tree:
     def __init__(self, top: str, excluded: Collection[str]) -> None:
         self.repo: Repo | None = None
         self.found: dict[str, Entry | None] = {}  # What changed. The caller empties it.
-        self.moved_in: set[str] = set()  # New here, yet older than the last look. The caller empties it.
+        self.moved_in: set[str] = set()  # From a place that is not covered. The caller empties it.
+        self.turn_began = 0  # What was made since then is nobody's only copy of anything.
         self._top = os.path.join(top, "")
         self._excluded = excluded
         self._watcher = watch.start_watcher(top)
@@ -46,7 +63,8 @@ class Tree:
         self._count = 0
         self._quiet: dict[str, tuple[int, int, int]] = {}
         self._quiet_before = 0
-        self._looked_at = 0
+        self._look: _Look
+        self._tracked_in_nested: dict[str, set[str]] = {}
         self._outer_stamps: object = None
         self._rejudge = False  # The ignore rules have changed since they were last applied.
         self._complete = False  # The last look ran to its end.
@@ -66,28 +84,24 @@ class Tree:
 
     def refresh(self, judge: bool) -> None:
         """`judge` lets coverage follow the ignore rules: not across a command, which may edit them."""
-        repo, top = self.repo, os.stat(self._top)
-        outer = (top.st_dev, top.st_ino, [stamp_at(file) for file in self._outer_rule_files()])
+        repo, top = self.repo, status_of(self._top)
+        outer = (top and (top.st_dev, top.st_ino), [stamp_at(file) for file in self._outer_rule_files()])
         dirty = self._watcher.drain() if self._watcher else None
         if outer != self._outer_stamps:
             self._outer_stamps, self._rejudge, dirty = outer, True, None
         self._rejudge |= any(path.endswith(".gitignore") for path in dirty or ())
         if not self._complete or (judge and self._rejudge):
             dirty = None
-        self._complete, self._judge, self._new_link = False, judge, False
-        self._previous_look, self._looked_at = self._looked_at, time.time_ns()
-        self._rules = IgnoreRules(
+        rules = IgnoreRules(
             *((repo.toplevel, repo.prefix, repo.exclude_files) if repo else (self._top, "", ()))
         )
-        self._listed: set[str] = set()
-        self._old_arrivals: dict[str, int] = {}
-        self._departed: set[int] = set()
+        self._complete, self._look = False, (look := _Look(judge, rules))
         for path in sorted(dirty | self._linked) if dirty is not None else ():
             self._look_at(path)
-        if dirty is None or self._new_link:
+        if dirty is None or look.met_new_link:
             self._walk("")
             self._rejudge = not judge and (self._rejudge or any(p.endswith(".gitignore") for p in self.found))
-        self.moved_in.update(p for p, stamp in self._old_arrivals.items() if not self._had(stamp))
+        self.moved_in.update(path for path, inode in look.arrived.items() if inode not in look.departed)
         self._complete = True
 
     def is_watched(self) -> bool:
@@ -102,15 +116,11 @@ class Tree:
         """Report a file again at the next look, changed or not."""
         stamps = self._folders.get(path[: path.rfind("/") + 1], {})
         if path in stamps:
-            stamps[path] = 0
+            stamps[path] = unmatchable(stamps[path])
 
     def close(self) -> None:
         if self._watcher:
             self._watcher.close()
-
-    def _had(self, stamp: int) -> bool:
-        """Whether a covered file with this stamp has just left its place."""
-        return not self._departed.isdisjoint((stamp, ~stamp, hash((stamp, None))))
 
     def _ignored(self) -> list[str]:
         return [path for path, reason in self._skipped.items() if reason in (IGNORED_FOLDER, IGNORED_FILE)]
@@ -126,7 +136,7 @@ class Tree:
 
     def _look_at(self, path: str) -> None:
         folder = path[: path.rfind("/") + 1]
-        if folder not in self._folders or folder in self._listed:
+        if folder not in self._folders or folder in self._look.listed:
             return
         try:
             status = status_of(self._top + path)
@@ -135,7 +145,7 @@ class Tree:
             return
         if status is None:
             self._drop(self._folders[folder], path)
-        elif self._visit(self._folders[folder], path, status, False):
+        elif self._visit(self._folders[folder], path, status):
             self._walk(f"{path}/")
 
     def _walk(self, start: str) -> None:
@@ -161,10 +171,9 @@ class Tree:
         if self._watcher:
             self._watcher.add(folder)
         location, lstat = self._top + folder, os.lstat
-        names = os.listdir(location)
-        is_new = folder not in self._folders
+        names = os.listdir(location) if folder or os.path.isdir(location) else []  # All of it may have gone.
         stamps = self._folders.setdefault(folder, {})
-        self._listed.add(folder)
+        self._look.listed.add(folder)
         known, below, quiet, quiet_before = set(stamps), [], self._quiet, self._quiet_before
         for name in names:
             try:
@@ -174,14 +183,14 @@ class Tree:
             path, stamp = folder + name, stamp_of(status)
             if status.st_ctime_ns < quiet_before and _is_ordinary(name, status):
                 stamps[path], quiet[path] = stamp, (status.st_mode, status.st_size, stamp)
-            elif stamps.get(path) != stamp and self._visit(stamps, path, status, is_new):
+            elif stamps.get(path) != stamp and self._visit(stamps, path, status):
                 below.append(f"{path}/")
             known.discard(path)
         for path in known:
             self._drop(stamps, path)
         return below
 
-    def _visit(self, stamps: dict[str, int], path: str, status: os.stat_result, in_new_folder: bool) -> bool:
+    def _visit(self, stamps: dict[str, int], path: str, status: os.stat_result) -> bool:
         """Returns whether it is a folder to go into."""
         mode, size, old = status.st_mode, status.st_size, stamps.get(path)
         if path == ".git" or (path.endswith(".tmp") and path.rpartition("/")[2].startswith(".seek-")):
@@ -190,9 +199,9 @@ class Tree:
             return self._visit_folder(stamps, path, mode)
         if old is not None and f"{path}/" in self._folders:
             self._drop_below(path)
-        stamp = stamp_of(status)
-        if in_new_folder and self._previous_look and _is_settled(status.st_ctime_ns, self._previous_look):
-            self._old_arrivals[path] = stamp
+        stamp, look = stamp_of(status), self._look
+        if old is None or inode_in(old) != status.st_ino:
+            self._note_arrival(path, status, old)
         reason = None
         if size > LARGEST_IGNORED_FILE or not stat.S_ISREG(mode):
             reason = why_unreadable(mode, size) or self._why_ignored(path, old is not None, size)
@@ -200,15 +209,25 @@ class Tree:
             return False
         if status.st_nlink > 1 and path not in self._linked:
             self._linked.add(path)
-            self._new_link = bool(self._watcher) and "" not in self._listed
-        settled = reason is not None or _is_settled(status.st_ctime_ns, self._looked_at)
+            look.met_new_link = bool(self._watcher) and "" not in look.listed
+        settled = reason is not None or _is_settled(status.st_ctime_ns, look.began)
         # A stamp that matches no status brings the file back here at the next look: a new one to be
         # read again, and a large one to be held against the ignore rules.
-        kept = hash((stamp, reason)) if size > LARGEST_IGNORED_FILE else stamp
-        kept = kept if settled else ~stamp
+        kept = stamp if settled else unmatchable(stamp)
+        if size > LARGEST_IGNORED_FILE:
+            kept ^= 1 + bool(reason)
         if kept != old or not settled:
             self._note(stamps, path, kept, Entry(mode, size, stamp if settled else None, reason))
         return False
+
+    def _note_arrival(self, path: str, status: os.stat_result, replaced: int | None) -> None:
+        if replaced is not None and path not in self._skipped:
+            self._look.departed.add(inode_in(replaced))
+        if not self._look.judge and status.st_nlink == 1:
+            # A move of the file itself renews its ctime, but one of its folder does not.
+            born = birth_ns(self._top + path) or max(status.st_ctime_ns, status.st_mtime_ns)
+            if _is_settled(born, self.turn_began):
+                self._look.arrived[path] = status.st_ino
 
     def _visit_folder(self, stamps: dict[str, int], path: str, mode: int) -> bool:
         reason = self._skipped.get(path)
@@ -216,25 +235,40 @@ class Tree:
             reason = "seek's own folder"
         elif path.endswith("/.git"):
             reason = GIT_FOLDER
-        elif self._judge or (reason not in (IGNORED_FOLDER, TOO_MANY) and f"{path}/" not in self._folders):
-            ignored = self._rules.ignores(f"{path}/") and not (self.repo and path in self.repo.folders)
+        elif self._look.judge or (
+            reason not in (IGNORED_FOLDER, TOO_MANY) and f"{path}/" not in self._folders
+        ):
+            ignored = self._look.rules.ignores(f"{path}/") and not self._holds_tracked(path)
             reason = IGNORED_FOLDER if ignored else None
         if reason:
             self._drop_below(path)
-        if stamps.get(path) != (stamp := hash((mode, reason))):
+        if stamps.get(path) != (stamp := abs(hash((mode, reason)))):
             self._note(stamps, path, stamp, Entry(stat.S_IFDIR if reason else mode, 0, None, reason))
         return reason is None
+
+    def _holds_tracked(self, folder: str) -> bool:
+        nested = next((up for up in parents(folder) if os.path.lexists(f"{self._top}{up}/.git")), None)
+        if nested is None:
+            return bool(self.repo and folder in self.repo.folders)
+        if nested not in self._tracked_in_nested:
+            listed = ""
+            with suppress(GitError):
+                listed = Git(self._top + nested).run("ls-files", "-ciz", "--exclude-standard")
+            self._tracked_in_nested[nested] = {
+                f"{nested}/{up}" for p in listed.split("\0") for up in parents(p)
+            }
+        return folder in self._tracked_in_nested[nested]
 
     def _why_ignored(self, path: str, is_known: bool, size: int) -> str | None:
         if size <= LARGEST_IGNORED_FILE or (self.repo and path in self.repo.entries):
             return None
-        if is_known and not self._judge:
+        if is_known and not self._look.judge:
             return IGNORED_FILE if path in self._skipped else None
-        return IGNORED_FILE if self._rules.ignores(path) else None
+        return IGNORED_FILE if self._look.rules.ignores(path) else None
 
     def _is_full(self, path: str) -> bool:
         # A command's own new folders get room even where the first look ran out of it.
-        room = MOST_UNTRACKED if self._judge else 2 * MOST_UNTRACKED
+        room = MOST_UNTRACKED if self._look.judge else 2 * MOST_UNTRACKED
         tracked = len(self.repo.entries) if self.repo else 0
         return self._count + len(self._quiet) > room + tracked and not (
             self.repo and path in self.repo.folders
@@ -268,8 +302,8 @@ class Tree:
     def _forget(self, path: str, stamp: int) -> None:
         self._count -= 1
         self.found[path] = None
-        self._departed.add(stamp)
-        self._skipped.pop(path, None)
+        if not self._skipped.pop(path, None):
+            self._look.departed.add(inode_in(stamp))
         self._linked.discard(path)
 
 

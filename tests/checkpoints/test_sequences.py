@@ -255,10 +255,15 @@ class Promises(RuleBasedStateMachine):
         if not self.undos:
             with pytest.raises(SeekError, match="nothing to redo"):
                 self.agent.redo()
-        elif self.reverse(self.agent.redo, self.undos[-1][0], force) is not None:
+            return
+        before, (steps, marks) = self.files(), self.undos[-1]
+        if self.reverse(self.agent.redo, steps, force) is not None:
             self.operations += 1
-            for own, name, delta in self.undos.pop()[1]:
-                own[name] = delta
+            self.undos.pop()
+            _, overwritten = reverted(before, steps)
+            for own, name, delta in marks:
+                own[name] = (before[name], delta[1]) if name in overwritten else delta
+                overwritten.discard(name)
 
     @invariant()
     def each_turn_that_changed_anything_has_one_checkpoint(self):

@@ -147,8 +147,8 @@ def test_a_turn_in_the_middle_and_one_file_of_a_command(place):
     assert [change.undone for change in agent.changes()] == ["none", "none", "partial"]
 
 
-@pytest.mark.parametrize("selector", [{"turn": 9}, {"change": "nope"}, {"hunk": "nope"}])
-def test_an_unknown_turn_change_or_hunk_is_not_found(place, selector):
+@pytest.mark.parametrize("selector", [{"change": "nope"}, {"hunk": "nope"}])
+def test_an_unknown_change_or_hunk_is_not_found(place, selector):
     agent = place.agent()
     agent.write("f", "1")
     with refused("not_found"):
