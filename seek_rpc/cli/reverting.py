@@ -29,24 +29,21 @@ def chosen_history(invocation: Invocation) -> tuple[History, Summary]:
 
 
 @contextmanager
-def naming_the_session(invocation: Invocation, summary: Summary) -> Iterator[None]:
-    """A question or a review starts a session too, so the latest may not be the one that the user means."""
+def reversing(invocation: Invocation, path: str | None) -> Iterator[tuple[History, Summary, str | None]]:
+    """A path is typed from where seek runs, which may lie within the session's folder."""
+    history, summary = chosen_history(invocation)
+    if path is not None and invocation.settings.dir.is_relative_to(summary.cwd):
+        path = os.path.relpath(invocation.settings.dir / os.path.expanduser(path), summary.cwd)
     try:
-        yield
+        yield history, summary, path
     except SeekError as error:
+        # A question or a review starts a session too, so the latest may not be the one that is meant.
         if error.kind == "nothing_to_do" and invocation.named_session is None:
             error.message += (
                 f" That is in {summary.id}, this folder's latest session. "
                 "For another, give --session ID from `seek --list --here`."
             )
         raise
-
-
-def located(invocation: Invocation, path: str | None, summary: Summary) -> str | None:
-    """A path is typed from the folder that seek runs in, which may lie within the session's."""
-    if path is None or not invocation.settings.dir.is_relative_to(summary.cwd):
-        return path
-    return os.path.relpath(invocation.settings.dir / os.path.expanduser(path), summary.cwd)
 
 
 def report(heading: str, reversal: Reversal) -> None:

@@ -17,7 +17,7 @@ from seek_rpc.compare.data import Attempt, Case, Execution, hit_rate, share
 from seek_rpc.compare.executing import execute
 from seek_rpc.compare.folder import RunFolder
 from seek_rpc.compare.measuring import Stopwatch, files_of
-from seek_rpc.core.errors import SeekError, explain
+from seek_rpc.core.errors import explain
 from seek_rpc.core.host import Approval, ApprovalRequest
 from seek_rpc.core.items import CommandExecution, FileChange, Item, Reasoning, ToolCall
 from seek_rpc.core.keys import KnownKeys
@@ -65,8 +65,8 @@ class Trial:
         try:
             async with AsyncExitStack() as stack:
                 await self._work_in(await self._prepare(stack))
-        except (SeekError, OSError) as error:
-            self._note(status="failed", error=str(explain(error)))
+        except Exception as error:  # Even a bug of ours must not end the attempts that are being paid for.
+            self._note(status="failed", error=str(explain(error) or f"Internal error: {error!r}"))
 
     async def _prepare(self, stack: AsyncExitStack) -> Path:
         bench, settings = self._bench, self._bench.settings

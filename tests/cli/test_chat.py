@@ -100,6 +100,10 @@ def test_commands_and_paths_complete_and_history_is_kept_without_keys(world):
             chat.type("\x1b[A")
             chat.ends_with(recalled)
         assert "› Use [key hidden] on" in chat.text.rpartition("\n\n")[2]
+        chat.type("\x03\x12yolo")
+        chat.shows("I-search backward: yolo")
+        chat.type("\r")
+        chat.ends_with("› /mode yolo")
 
 
 def test_no_save_keeps_no_history_and_ctrl_c_twice_leaves(world):

@@ -99,7 +99,7 @@ def run_line(world, line):
 def test_the_examples_run(world, monkeypatch, capsys, page):
     (programs := world.folder / "bin").mkdir()
     (programs / "seek").symlink_to(shutil.which("seek", path=Path(sys.executable).parent))
-    world.env["PATH"] = os.pathsep.join([str(programs), os.defpath])
+    world.env["PATH"] = os.pathsep.join([str(programs), world.env["PATH"]])
     world.write({"app.py": "pass\n", "test.sh": "true\n"})
     branch_with_a_change(world)
     if any(kind == "sh" for kind, _ in examples(page)):

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import Completer
+from prompt_toolkit.filters import is_searching
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import History
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding import ConditionalKeyBindings, KeyBindings, KeyPressEvent
 from prompt_toolkit.styles import Style
 
 STYLE = {
@@ -56,7 +57,7 @@ def make_composer(status: Callable[[], str], completer: Completer, history: Hist
         message,
         prompt_continuation="  ",
         multiline=True,
-        key_bindings=keys,
+        key_bindings=ConditionalKeyBindings(keys, ~is_searching),  # Ctrl-R has its own Enter and Ctrl-C.
         completer=completer,
         history=history,
         style=Style.from_dict(STYLE),

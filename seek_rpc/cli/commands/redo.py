@@ -1,16 +1,7 @@
 """`seek redo`."""
 
 from seek_rpc.cli.invocation import Invocation
-from seek_rpc.cli.reverting import (
-    DryRun,
-    Force,
-    HowMany,
-    OnlyPath,
-    chosen_history,
-    located,
-    naming_the_session,
-    report,
-)
+from seek_rpc.cli.reverting import DryRun, Force, HowMany, OnlyPath, report, reversing
 
 
 def main(
@@ -26,7 +17,6 @@ def main(
     Examples:
       seek redo
     """
-    history, summary = chosen_history(invocation)
-    with naming_the_session(invocation, summary):
-        reversal = history.redo(count, located(invocation, path, summary), dry_run, force, summary.turns)
+    with reversing(invocation, path) as (history, summary, located):
+        reversal = history.redo(count, located, dry_run, force, summary.turns)
     report("Would redo" if dry_run else "Redone", reversal)

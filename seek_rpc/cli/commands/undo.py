@@ -1,16 +1,7 @@
 """`seek undo`."""
 
 from seek_rpc.cli.invocation import Invocation
-from seek_rpc.cli.reverting import (
-    DryRun,
-    Force,
-    HowMany,
-    OnlyPath,
-    chosen_history,
-    located,
-    naming_the_session,
-    report,
-)
+from seek_rpc.cli.reverting import DryRun, Force, HowMany, OnlyPath, report, reversing
 
 
 def main(
@@ -30,7 +21,6 @@ def main(
       seek undo -n 3
       seek undo src/app.py
     """
-    history, summary = chosen_history(invocation)
-    with naming_the_session(invocation, summary):
-        reversal = history.undo(count, path=located(invocation, path, summary), dry_run=dry_run, force=force)
+    with reversing(invocation, path) as (history, _, located):
+        reversal = history.undo(count, path=located, dry_run=dry_run, force=force)
     report("Would undo" if dry_run else "Undone", reversal)
