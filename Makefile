@@ -6,7 +6,7 @@ READY := .venv/.ready
 # Other makers' clients and schemas, which some tests use if there is Node.
 NODE_READY := $(if $(shell command -v npm),tests/acp/node_modules/.package-lock.json)
 
-.PHONY: demo test lint format generate e2e bench stress
+.PHONY: demo test lint portable format generate e2e bench stress
 
 demo: $(READY)  ## A whole turn, then undo and redo, with a scripted model
 	@$(BIN)/seek demo
@@ -20,6 +20,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+portable: $(READY)  ## Types, as the other systems would see the code
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+
 format: $(READY)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
@@ -32,7 +36,7 @@ e2e: $(READY)  ## The editors' linters and tests, in real Neovim and VS Code
 	$(MAKE) -C editors/vscode check
 
 bench: $(READY)  ## Times each feature through the interface that users call
-	$(BIN)/python -m tests.bench
+	$(BIN)/python -m tests.bench $(ONLY) $(if $(TREE),--tree $(TREE))
 
 stress: $(READY)  ## The long runs: fuzzing, random kills, full disks
 	$(BIN)/pytest -q -m slow --timeout 3600
