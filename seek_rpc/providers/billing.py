@@ -1,9 +1,10 @@
 """A reply's tokens and cost, from what the server reported or else from sizes."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from seek_rpc.core.messages import Assistant, User
-from seek_rpc.core.model import ModelRequest, Prices
+from seek_rpc.core.messages import Assistant, Image
+from seek_rpc.core.model import Prices
 from seek_rpc.core.usage import Usage
 from seek_rpc.providers.catalog import Json
 
@@ -11,11 +12,9 @@ BYTES_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 1000
 
 
-def usage_of(
-    reported: Json, prices: Prices | None, request: ModelRequest, body: bytes, reply: Assistant
-) -> Usage:
+def usage_of(reported: Json, prices: Prices | None, estimated_prompt: int, reply: Assistant) -> Usage:
     # The loop judges by prompt_tokens how full the context is, so 0 would never compact.
-    prompt = int(_number(reported, "prompt_tokens") or _estimate_prompt(request, body))
+    prompt = int(_number(reported, "prompt_tokens") or estimated_prompt)
     completion = _number(reported, "completion_tokens")
     reasoning = _number(reported.get("completion_tokens_details"), "reasoning_tokens")
     if completion is None:
@@ -43,8 +42,6 @@ def _tokens(text: str) -> int:
     return -(-len(text.encode()) // BYTES_PER_TOKEN)
 
 
-def _estimate_prompt(request: ModelRequest, body: bytes) -> int:
-    images = [image for message in request.messages if isinstance(message, User) for image in message.images]
-    sent = images if b'"type":"image_url"' in body else []
-    text_bytes = max(0, len(body) - sum(len(image.base64) for image in sent))
-    return text_bytes // BYTES_PER_TOKEN + len(sent) * TOKENS_PER_IMAGE
+def estimate_prompt(body: bytes, images: Sequence[Image]) -> int:
+    text_bytes = max(0, len(body) - sum(len(image.base64) for image in images))
+    return text_bytes // BYTES_PER_TOKEN + len(images) * TOKENS_PER_IMAGE

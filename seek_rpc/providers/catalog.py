@@ -35,6 +35,7 @@ class Provider:
     max_image_bytes: Count = 32 * MEBIBYTE
     max_images: Count | None = None
     requires_done: bool = False  # A stream without `[DONE]` is incomplete.
+    lists_windows: bool = False  # As Ollama does, at `/api/ps`.
 
 
 @frozen(kw_only=True)
@@ -104,6 +105,7 @@ PROVIDERS = {
         efforts={"off": {"reasoning_effort": "none"}},  # Asking a plain model to think is an error.
         reasoning_field="reasoning",
         think_tags=True,
+        lists_windows=True,
     ),
     "llama.cpp": Provider(base_url="http://localhost:8080/v1", think_tags=True),
     "vllm": Provider(base_url="http://localhost:8000/v1", reasoning_field="reasoning", think_tags=True),

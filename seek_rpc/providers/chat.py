@@ -3,10 +3,7 @@
 import asyncio
 import base64
 import random
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
-from functools import partial
-from itertools import count
+from collections.abc import Callable
 
 from attrs import evolve, frozen
 
@@ -22,11 +19,12 @@ from seek_rpc.core.model import (
     Retry,
 )
 from seek_rpc.providers.address import Address
-from seek_rpc.providers.billing import usage_of
+from seek_rpc.providers.billing import estimate_prompt, usage_of
 from seek_rpc.providers.decoder import ReplyDecoder
 from seek_rpc.providers.encoder import RequestEncoder
 from seek_rpc.providers.failures import CURABLE, Cause, Failure, from_response
-from seek_rpc.providers.network import Network
+from seek_rpc.providers.network import Network, short_body
+from seek_rpc.providers.ollama import loaded_window
 from seek_rpc.providers.routing import Credential, Route
 from seek_rpc.providers.settings import RetryPolicy
 
@@ -35,7 +33,6 @@ LONGEST_RETRY_AFTER = 120
 RATE_LIMIT_PATIENCE = 4  # A limit lifts more slowly than a fault passes.
 DRAIN_TIME = 0.25
 USAGE_WAIT = 10
-MAX_ERROR_BYTES = 64 << 10
 LONGEST_DETAIL = 600
 REMEDIES: dict[Cause, str] = {
     "transient": "Try again later.",
@@ -47,6 +44,7 @@ REMEDIES: dict[Cause, str] = {
     "filtered": "The provider's content filter stopped it: reword the request, or choose another model.",
     "not_found": "Check the model's name and the URL, which often ends in /v1.",
     "too_large": "Ask for less at once.",
+    "tools_with_reasoning": "This model takes tools only with `--effort off`.",
     "refused": "Check the model's settings, or choose another model.",
 }
 
@@ -65,31 +63,43 @@ class Link:
 
 class ChatModel:
     def __init__(self, info: ModelInfo, route: Route, effort: Effort, link: Link, guessed: bool) -> None:
-        self.info = info
         self._link, self._provider = link, route.provider
         self._window_is_guessed = guessed
-        self._new_encoder = partial(RequestEncoder, entry=route.entry, provider=route.provider, effort=effort)
-        self._encoder = self._new_encoder(info)
+        self._window_can_be_asked = route.provider.lists_windows
+        self._encoder = RequestEncoder(info, route.entry, route.provider, effort)
+        self._images_taken = 0
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._encoder.info
 
     async def reply(self, request: ModelRequest, listener: ReplyListener) -> Reply:
-        body = await self._encoder.encode(request)
-        attempts = count(1)
+        encoder, attempts, attempt = self._encoder, self._link.retry.attempts, 1
         while True:
-            attempt, credential = next(attempts), self._link.credential()
-            decoder = ReplyDecoder(self._provider, listener)
+            body, credential = await encoder.encode(request), self._link.credential()
+            size, decoder = estimate_prompt(body, encoder.images), ReplyDecoder(self._provider, listener)
             try:
                 await self._stream(body, credential, decoder)
-                message, finish_reason = decoder.finish(self._encoder.tool_names)
+                message, finish_reason = decoder.finish(encoder.tool_names)
+                if self._window_can_be_asked:
+                    await self._ask_for_window(credential, size)
             except Failure as failure:
+                if failure.blames_an_image and encoder.images:  # Or else it would fail every later turn too.
+                    encoder.leave_out(encoder.images[self._images_taken :] or encoder.images)
+                    reason = f"The server refused an image, which is now left out: {self._shown(failure)}"
+                    listener.retrying(Retry(attempt, attempts, reason, 0))
+                    continue
                 delay = self._delay(failure, attempt)
                 if delay is None:
-                    self._learn_window(failure)
+                    if self._window_is_guessed and (window := failure.stated_window):
+                        self._set_window(window)
                     raise self._error(failure, attempt, credential) from None
-                listener.retrying(Retry(attempt, self._link.retry.attempts, self._shown(failure), delay))
+                listener.retrying(Retry(attempt, attempts, self._shown(failure), delay))
                 await asyncio.sleep(delay)
+                attempt += 1
             else:
-                usage = usage_of(decoder.usage, self.info.prices, request, body, message)
-                return Reply(message, finish_reason, usage)
+                self._images_taken = len(encoder.images)
+                return Reply(message, finish_reason, usage_of(decoder.usage, self.info.prices, size, message))
 
     async def _stream(self, body: bytes, credential: Credential, decoder: ReplyDecoder) -> None:
         link, now = self._link, asyncio.get_running_loop().time
@@ -97,10 +107,10 @@ class ChatModel:
         try:
             async with (
                 asyncio.timeout(limit) as idle,
-                link.network.post(link.address, self._headers(credential), body) as (response, pieces),
+                link.network.request(link.address, self._headers(credential), body) as (response, pieces),
             ):
                 if response.status_code != 200:
-                    text = response.headers.get("location", "").encode() or await _error_body(pieces)
+                    text = response.headers.get("location", "").encode() or await short_body(pieces)
                     raise from_response(response.status_code, text, response.headers.get("retry-after"))
                 async for piece in pieces:
                     if decoder.done:
@@ -138,12 +148,24 @@ class ChatModel:
         )
         return round(backoff * random.uniform(0.8, 1), 3)  # Sessions that failed together come back apart.
 
-    def _learn_window(self, failure: Failure) -> None:
-        """Compaction has to know the real window, and an overflow error often states it."""
-        if self._window_is_guessed and (window := failure.stated_window):
-            reserved = min(self.info.reserved_output, window // 4)
-            self.info = evolve(self.info, context_window=window, reserved_output=reserved)
-            self._encoder = self._new_encoder(self.info)  # The output cap has to fit too.
+    async def _ask_for_window(self, credential: Credential, prompt_tokens: int) -> None:
+        """After a first reply, as only that loads the model."""
+        link = self._link
+        window = await loaded_window(link.network, link.address, self._headers(credential), self.info.id)
+        self._window_can_be_asked = False
+        if window and (self._window_is_guessed or window < self.info.context_window):
+            self._set_window(window, window_set_by_user=True)  # The loop sends no more than such a window.
+            if prompt_tokens > window:
+                raise Failure("overflow", f"Ollama read only {window} tokens: raise OLLAMA_CONTEXT_LENGTH")
+
+    def _set_window(self, window: int, window_set_by_user: bool = False) -> None:
+        """Compaction has to know the real one, and the output cap has to fit it."""
+        self._encoder.info = evolve(
+            self.info,
+            context_window=window,
+            reserved_output=min(self.info.reserved_output, window // 4),
+            window_set_by_user=window_set_by_user,
+        )
 
     def _shown(self, failure: Failure) -> str:
         detail = " ".join(self._link.keys.blank(failure.detail).split())
@@ -158,14 +180,3 @@ class ChatModel:
         subject = f"{self.info.id} at {self._link.address.origin}"
         kind = ContextOverflowError if failure.cause == "overflow" else ModelError
         return kind(f"{subject} failed{tries}: {self._shown(failure).rstrip('.')}. {remedy}")
-
-
-async def _error_body(pieces: AsyncIterator[bytes]) -> bytes:
-    body = bytearray()
-    with suppress(Failure, TimeoutError):  # The status alone is still worth more than a broken connection.
-        async with asyncio.timeout(10):
-            async for piece in pieces:
-                body += piece
-                if len(body) > MAX_ERROR_BYTES:
-                    break
-    return bytes(body)

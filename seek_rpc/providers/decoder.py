@@ -95,6 +95,8 @@ class ReplyDecoder:
                     self._merge(chunk)
 
     def _merge(self, chunk: Json) -> None:
+        if (usage := chunk.get("usage")) and type(usage) is dict:  # First: a failed reply is billed too.
+            self.usage = usage
         if chunk.get("error") or chunk.get("object") == "error":
             raise from_stream(chunk)
         choices = chunk.get("choices")
@@ -102,16 +104,14 @@ class ReplyDecoder:
             delta = choice.get("delta") or choice.get("message")
             if type(delta) is dict:
                 self._merge_delta(delta)
+            if not usage and (usage := choice.get("usage")) and type(usage) is dict:
+                self.usage = usage
             if choice.get("error"):
                 raise from_stream(choice)
             if (reason := choice.get("finish_reason")) and type(reason) is str:
                 if reason in FINISH_REASONS:
                     raise Failure(FINISH_REASONS[reason], f"the reply ended with `{reason}`")
                 self._finish_reason = reason
-            if (usage := choice.get("usage")) and type(usage) is dict:
-                self.usage = usage
-        if (usage := chunk.get("usage")) and type(usage) is dict:
-            self.usage = usage
 
     def _merge_delta(self, delta: Json) -> None:
         if (reasoning := delta.get("reasoning_content") or delta.get("reasoning")) and type(reasoning) is str:

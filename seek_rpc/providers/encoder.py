@@ -19,30 +19,35 @@ class RequestEncoder:
     """Keeps what it has encoded, so a request costs only its new messages."""
 
     def __init__(self, info: ModelInfo, entry: ModelEntry, provider: Provider, effort: Effort) -> None:
-        self._info, self._provider = info, provider
-        efforts = provider.efforts if entry.efforts is None else entry.efforts
-        self._options: Json = {
-            "model": info.id,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            **({provider.output_cap_field: info.reserved_output} if entry.max_output else {}),
-            **efforts.get(effort, {}),
-        }
-        self._extra_body = provider.extra_body | entry.extra_body
-        self._preamble: tuple[str, tuple[ToolSpec, ...]] | None = None
+        self.info = info  # Replaced when the real window becomes known.
+        self._entry, self._provider, self._effort = entry, provider, effort
+        self._preamble: tuple[object, ...] = ()
         self._head = b""
-        self._history = _History(info, provider)
+        self._refused_images: set[Image] = set()
+        self._history = self._new_history()
         self._lock = asyncio.Lock()
         self.tool_names: dict[str, str] = {}  # From the name that the model sees to the tool's own.
 
+    @property
+    def images(self) -> Sequence[Image]:
+        """Those in the last request."""
+        return self._history.images
+
+    def leave_out(self, images: Sequence[Image]) -> None:
+        self._refused_images.update(images)
+        self._history = self._new_history()
+
+    def _new_history(self) -> "_History":
+        return _History(self.info, self._provider, self._refused_images)
+
     async def encode(self, request: ModelRequest) -> bytes:
         async with self._lock:
-            if self._preamble != (request.system, request.tools):
+            if self._preamble != (preamble := (request.system, request.tools, self.info)):
                 self._head = self._encode_head(request.system, request.tools)
-                self._preamble = (request.system, request.tools)
+                self._preamble = preamble
             messages = list(request.messages)
             if messages[: len(self._history.messages)] != self._history.messages:
-                self._history = _History(self._info, self._provider)
+                self._history = self._new_history()
             for start in range(len(self._history.messages), len(messages), BATCH):
                 self._history.extend(messages[start : start + BATCH])
                 if start + BATCH < len(messages):
@@ -52,18 +57,25 @@ class RequestEncoder:
 
     def _encode_head(self, system: str, tools: Sequence[ToolSpec]) -> bytes:
         """Everything up to and including the system message."""
-        fields = dict(self._options)
+        entry, provider = self._entry, self._provider
+        fields: Json = {
+            "model": self.info.id,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            **({provider.output_cap_field: self.info.reserved_output} if entry.max_output else {}),
+            **(provider.efforts if entry.efforts is None else entry.efforts).get(self._effort, {}),
+        }
         specs = {fit_name(spec.name): spec for spec in tools}
-        if len(specs) > (self._provider.max_tools or len(specs)):
+        if len(specs) > (provider.max_tools or len(specs)):
             raise ModelError(
-                f"{self._info.id} takes at most {self._provider.max_tools} tools, and this session has "
+                f"{self.info.id} takes at most {provider.max_tools} tools, and this session has "
                 f"{len(specs)}. Turn off an MCP server, or choose another model."
             )
         self.tool_names = {name: spec.name for name, spec in specs.items()}
         if specs:
-            fields |= self._provider.with_tools
+            fields |= provider.with_tools
             fields["tools"] = [self._tool(name, spec) for name, spec in specs.items()]
-        fields |= self._extra_body | {"messages": None}
+        fields |= provider.extra_body | entry.extra_body | {"messages": None}
         fields = {name: value for name, value in fields.items() if value is not None}  # Null removes a field.
         fields["messages"] = [{"role": "system", "content": system}] if system else []
         return json_bytes(fields).removesuffix(b"]}")
@@ -77,13 +89,13 @@ class RequestEncoder:
 class _History:
     """A message's bytes depend only on it and on those before it, so a prefix never changes."""
 
-    def __init__(self, info: ModelInfo, provider: Provider) -> None:
-        self._info, self._provider = info, provider
+    def __init__(self, info: ModelInfo, provider: Provider, refused: set[Image]) -> None:
+        self._info, self._provider, self._refused = info, provider, refused
         self.messages: list[Message] = []
+        self.images: list[Image] = []
         self.encoded = bytearray()  # Each message follows a comma.
         self._used_ids: set[str] = set()
         self._unanswered: deque[str] = deque()
-        self._images = 0
 
     def extend(self, messages: Sequence[Message]) -> None:
         if wires := [wire for message in messages if (wire := self._wire(message))]:
@@ -109,7 +121,7 @@ class _History:
             if obstacle := self._obstacle(image):
                 texts.append(f"[An image was left out: {obstacle}.]")
             else:
-                self._images += 1
+                self.images.append(image)
                 url = f"data:{image.media_type};base64,{image.base64}"
                 parts.append({"type": "image_url", "image_url": {"url": url}})
         text = "\n\n".join(texts)
@@ -124,7 +136,9 @@ class _History:
             return f"this model takes only {', '.join(self._provider.image_types)}"
         if len(image.base64) * 3 // 4 > self._provider.max_image_bytes:
             return "it is too large for this model"
-        if self._images == self._provider.max_images:
+        if self._refused and image in self._refused:
+            return "the server refused it"
+        if len(self.images) == self._provider.max_images:
             return "this model takes no more images in one conversation"
         return None
 

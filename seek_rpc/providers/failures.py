@@ -18,6 +18,7 @@ Cause = Literal[
     "filtered",
     "not_found",
     "too_large",
+    "tools_with_reasoning",
     "refused",
 ]
 CURABLE: tuple[Cause, ...] = ("transient", "rate_limit", "unreachable", "idle")
@@ -38,7 +39,13 @@ OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 STATED_WINDOW = re.compile(r"(?:maximum context length is|token limit:|context size \() ?(\d{3,9})")
-DAILY_LIMIT = re.compile(r"\b[RT]PD\b|per[ -]day", re.IGNORECASE)
+LASTING_LIMIT = re.compile(r"\b[RT]PD\b|per[ -]day|daily|insufficient (balance|credits)", re.IGNORECASE)
+IMAGE = re.compile(r"\bimage|multi-?modal|图片", re.IGNORECASE)
+PHRASES: dict[str, Cause] = {
+    "Failed to parse tool call arguments": "refused",  # llama.cpp gives this a 500.
+    "supported API model names": "not_found",
+    "Function tools with reasoning_effort": "tools_with_reasoning",
+}
 STATUSES: dict[int, Cause] = {
     401: "key",
     402: "quota",
@@ -75,6 +82,11 @@ class Failure(Exception):  # noqa: N818
     def stated_window(self) -> int | None:
         stated = STATED_WINDOW.search(self.detail)
         return int(stated[1]) if stated and self.cause == "overflow" else None
+
+    @property
+    def blames_an_image(self) -> bool:
+        """Servers give that as 400, 404 or 500."""
+        return self.cause in ("refused", "not_found", "transient") and bool(IMAGE.search(self.detail))
 
 
 def from_response(status: int, body: bytes, retry_after: str | None) -> Failure:
@@ -118,13 +130,12 @@ def _classify(status: int, message: str, codes: list[str]) -> Cause:
         if known.intersection(codes):
             return cause
     if status == 429:
-        return "quota" if DAILY_LIMIT.search(message) else "rate_limit"
+        return "quota" if LASTING_LIMIT.search(message) else "rate_limit"
     if OVERFLOW.search(message):
         return "overflow"
-    if "Failed to parse tool call arguments" in message:  # llama.cpp gives this a 500.
-        return "refused"
-    if "supported API model names" in message:
-        return "not_found"
+    for phrase, cause in PHRASES.items():
+        if phrase in message:
+            return cause
     if status == 403 and "moderation" in message:
         return "filtered"
     return STATUSES.get(status, "transient" if status >= 500 else "refused")

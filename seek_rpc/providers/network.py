@@ -1,10 +1,11 @@
 """HTTP for all sessions: one httpx transport for each origin, built when it is first needed."""
 
 import asyncio
+import ssl
 import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, cast
 
 from seek_rpc import __version__
@@ -22,6 +23,8 @@ HEADERS = {
     "User-Agent": f"seek/{__version__}",
 }
 CONNECT_TIMEOUT = 20
+SHORT_BODY_BYTES = 64 << 10
+SHORT_BODY_SECONDS = 10
 
 
 class Network:
@@ -44,23 +47,31 @@ class Network:
             return self._transports[address.origin]
 
     @asynccontextmanager
-    async def post(
-        self, address: Address, headers: dict[str, str], body: bytes
+    async def request(
+        self, address: Address, headers: dict[str, str], body: bytes | None = None
     ) -> "AsyncIterator[tuple[httpx.Response, AsyncIterator[bytes]]]":
-        """The response and its body in pieces. Trouble on the way is raised as Failure."""
+        """A POST, or with no body a GET: the response, and its body in pieces.
+
+        Trouble on the way is raised as Failure.
+        """
         transport = self._transports.get(address.origin) or await asyncio.to_thread(self.prepare, address)
         import httpx
 
         try:
             timeout = {"timeout": {"connect": CONNECT_TIMEOUT}}
             request = httpx.Request(
-                "POST", address.url, headers=HEADERS | headers, content=body, extensions=timeout
+                "POST" if body else "GET",
+                address.url,
+                headers=HEADERS | headers,
+                content=body,
+                extensions=timeout,
             )
             # No client in between: its cookies, redirects and logged URLs are all unwanted here.
             response = await transport.handle_async_request(request)
             async with aclosing(response), aclosing(cast(Any, response.aiter_bytes())) as pieces:
                 yield response, pieces
-        except (httpx.RequestError, httpx.InvalidURL, UnicodeError) as error:
+        # Behind a proxy, httpcore lets a TLS fault in mid-stream through as it is.
+        except (httpx.RequestError, httpx.InvalidURL, UnicodeError, ssl.SSLError) as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise ModelError(
                     f"The certificate of {address.origin} is not trusted: {error}. "
@@ -72,6 +83,20 @@ class Network:
         transports, self._transports = self._transports, {}
         for transport in list(transports.values()):
             await transport.aclose()
+
+
+async def short_body(pieces: AsyncIterator[bytes]) -> bytes:
+    """As much as comes soon. A status alone is still worth more than a broken connection."""
+    import httpx
+
+    body = bytearray()
+    with suppress(httpx.RequestError, OSError):  # A timeout is one of the latter.
+        async with asyncio.timeout(SHORT_BODY_SECONDS):
+            async for piece in pieces:
+                body += piece
+                if len(body) > SHORT_BODY_BYTES:
+                    break
+    return bytes(body)
 
 
 def _build_transport(address: Address) -> "httpx.AsyncBaseTransport":

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from seek_rpc.core.errors import ErrorKind, SeekError
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.providers.address import Address, parse_address
-from seek_rpc.providers.catalog import GENERIC, PROVIDERS, ModelEntry, Provider
+from seek_rpc.providers.catalog import GENERIC, MODELS, PROVIDERS, ModelEntry, Provider
 from seek_rpc.providers.settings import Settings, find_model, provider_name
 
 STARTUP_KEY = "--api-key or SEEK_API_KEY"
 HOSTED = {
-    parse_address(known.base_url, name).host for name, known in PROVIDERS.items() if known.key_variables
+    parse_address(known.base_url, name).host: name for name, known in PROVIDERS.items() if known.key_variables
 }
+OLLAMA_PORT = 11434
 
 
 @frozen
@@ -86,6 +87,8 @@ class Router:
         homeless = model not in models or (entry.provider == GENERIC and not provider.base_url)
         same_provider = entry.provider == self._startup_provider
         if self._startup_address and (same_provider or homeless):
+            if provider is PROVIDERS[GENERIC]:  # The config has not changed it.
+                provider = _dialect_at(self._startup_address)
             return Route(model, entry, provider, self._startup_address, True, True)
         address = parse_address(provider.base_url, entry.provider) if provider.base_url else None
         return Route(model, entry, provider, address, False, same_provider)
@@ -122,6 +125,14 @@ class Router:
         if address.host in HOSTED:
             raise SeekError("no_key", f"There is no API key for {route.id}. {remedy}")
         return Credential("", f"No key was sent. {remedy}")
+
+
+def _dialect_at(address: Address) -> Provider:
+    """For a model that seek doesn't know, at a service that it may."""
+    name = "ollama" if address.origin.endswith(f":{OLLAMA_PORT}") else HOSTED.get(address.host, GENERIC)
+    # Where a provider has built-in models, its efforts are theirs, and another model may refuse them.
+    has_models = any(entry.provider == name for entry in MODELS.values())
+    return evolve(PROVIDERS[name], efforts={}) if has_models else PROVIDERS[name]
 
 
 def _how_to_give_a_key(route: Route) -> str:

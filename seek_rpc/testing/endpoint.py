@@ -1,5 +1,6 @@
 """A chat-completions server that plays a script, and refuses what the real services refuse."""
 
+import json
 import threading
 from collections import deque
 from typing import Any, Self
@@ -55,7 +56,7 @@ class ScriptedEndpoint:
         self._steps: deque[Step] = deque()
         self._cache = metering.PrefixCache()
         self._arrival = threading.Condition()
-        self._server = Server(self._answer)
+        self._server = Server(self._answer, self._look_up)
         self.url = f"http://127.0.0.1:{self._server.port}/v1"
 
     def __enter__(self) -> Self:
@@ -92,6 +93,15 @@ class ScriptedEndpoint:
             if not self._arrival.wait_for(lambda: len(self.requests) >= count, timeout):
                 raise TimeoutError(f"{len(self.requests)} of {count} requests came in {timeout} s")
             return list(self.requests)
+
+    def _look_up(self, path: str) -> Replay:
+        """Ollama's list of loaded models, which is the only place where it tells their windows."""
+        if path != "/api/ps" or self._profile is not PROFILES["ollama"]:
+            return Replay(b"Not found", 404, "text/plain")
+        names = {str(request.json.get("model")) for request in self.requests}
+        window = {"context_length": self.context_window} if self.context_window else {}
+        loaded = [{"name": name if ":" in name else f"{name}:latest"} | window for name in names]
+        return Replay(json.dumps({"models": loaded}).encode(), content_type="application/json")
 
     def _answer(self, request: Request, exchange: Exchange) -> None:
         # Requests take their steps in the order in which they are listed.

@@ -34,6 +34,9 @@ class Exchange(BaseHTTPRequestHandler):
             request.abandoned.set()
             self.hang_up()
 
+    def do_GET(self) -> None:
+        self.replay(self.server.look_up(self.path))
+
     def replay(self, response: Replay) -> None:
         self.begin(response)
         self.send([response.body], split_bytes=response.split_bytes)
@@ -79,9 +82,9 @@ class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, answer: Callable[[Request, Exchange], None]) -> None:
+    def __init__(self, answer: Callable[[Request, Exchange], None], look_up: Callable[[str], Replay]) -> None:
         super().__init__(("127.0.0.1", 0), Exchange)
-        self.answer = answer
+        self.answer, self.look_up = answer, look_up
         self.port = self.server_address[1]
         self.accepted: list[socket.socket] = []
         self._stopping = False

@@ -3,7 +3,7 @@ import random
 from contextlib import suppress
 
 from seek_rpc.core.messages import Assistant, Call
-from seek_rpc.core.model import ModelRequest, Prices
+from seek_rpc.core.model import Prices
 from seek_rpc.providers.billing import usage_of
 from seek_rpc.providers.catalog import PROVIDERS
 from seek_rpc.providers.decoder import ReplyDecoder
@@ -33,7 +33,7 @@ def decode(rng, stream):
         decoder.feed(piece)
     message, _ = decoder.finish({})
     assert ("".join(heard.texts), "".join(heard.thoughts)) == (message.text, message.reasoning)
-    return message, usage_of(decoder.usage, Prices(1, 1, 1), ModelRequest("", (), ()), b"", message)
+    return message, usage_of(decoder.usage, Prices(1, 1, 1), 0, message)
 
 
 def split(rng, whole):

@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from seek_rpc.core.messages import User
+from seek_rpc.core.messages import Image, User
 from seek_rpc.core.model import ContextOverflowError, ModelError, ModelRequest
 from seek_rpc.providers import decoder, sse
 from seek_rpc.testing import Cut, Fail, HangUp, LateError, Replay, Say, Stall, call
@@ -207,3 +207,35 @@ def test_an_endless_event_or_reply_is_refused(endpoint, connect, monkeypatch):
     for words in ("an event of the stream is over", "the reply is over"):
         with pytest.raises(ModelError, match=words):
             client.ask()
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error_page(500, message="image input is not supported"),
+        error_page(404, message="No endpoints found that support image input"),
+        error_page(400, code="1210", message="图片输入格式/解析错误"),
+    ],
+)
+def test_an_image_that_the_server_refuses_does_not_end_the_session(serve, connect, refusal):
+    good, bad = (User("Look", (Image("image/png", data),)) for data in ("R09PRA==", "QkFE"))
+    endpoint = serve(default=lambda request: refusal if b"QkFE" in request.body else "Seen")
+    client = connect(endpoint, "some-model")
+    client.ask(good)
+    assert client.ask(good, bad).message.text == "Seen"
+    assert "refused an image" in client.heard.retries[0].reason
+    client.ask(good, bad, User("Go on"))
+    assert len(endpoint.requests) == 4
+    assert b"R09PRA==" in endpoint.requests[-1].body
+    assert b"An image was left out" in endpoint.requests[-1].body
+
+
+def test_ollama_is_never_left_to_drop_the_start_of_a_conversation(world, serve):
+    ollama = serve("ollama", context_window=4096, default="Noted.")
+    world.env["SEEK_API_URL"] = ollama.url
+    world.configure(models={"qwen": {"provider": "ollama"}})
+    session = world.session("--model", "qwen")
+    session.turn("word " * 4000, expect="context_full")  # Its answer to a part of this is void.
+    session.turn("word " * 1000)
+    assert session.events("usage/updated")[-1]["context_window"] == 4096
+    assert max(len(request.body) for request in ollama.requests[1:]) < 4096 * 4

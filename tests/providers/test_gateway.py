@@ -8,6 +8,8 @@ from seek_rpc.core.errors import SeekError
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.model import ModelError, ModelInfo, Prices
 from seek_rpc.providers.gateway import Gateway, Startup
+from seek_rpc.providers.routing import Router
+from seek_rpc.providers.settings import read_settings
 from seek_rpc.testing import Replay
 
 KEYS = {"DEEPSEEK_API_KEY": "deepseek-secret", "MOONSHOT_API_KEY": "moonshot-secret"}
@@ -186,6 +188,8 @@ def test_listing_imports_no_httpx_and_warming_up_no_more_than_it_needs():
 import sys
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.providers.gateway import Gateway, Startup
+from seek_rpc.providers.routing import Router
+from seek_rpc.providers.settings import read_settings
 gateway = Gateway({}, {}, Startup("deepseek-flash", "http://127.0.0.1:1"), KnownKeys())
 for step in (gateway.models, gateway.warm_up):
     step()
@@ -199,3 +203,16 @@ def test_a_model_of_ones_own_may_bear_a_built_in_alias():
     configured = gateway({"models": {"deepseek-chat": {"provider": "vllm"}}})
     providers = [configured.describe(name).provider for name in ("deepseek-chat", "deepseek-flash")]
     assert providers == ["vllm", "deepseek"]
+
+
+def test_an_unknown_model_gets_the_dialect_of_a_known_url_but_never_its_key():
+    def route(url):
+        startup, environ = Startup("next-model", url), {"DEEPSEEK_API_KEY": "sk-0123456789"}
+        router = Router(read_settings({}), environ, startup, KnownKeys())
+        return router, router.route("next-model")
+
+    assert route("http://localhost:11434/v1")[1].provider.reasoning_field == "reasoning"
+    router, found = route("https://api.deepseek.com/v1")
+    assert (found.provider.missing_reasoning, found.provider.efforts) == ("", {})
+    with pytest.raises(SeekError, match="SEEK_API_KEY"):
+        router.credential(found)

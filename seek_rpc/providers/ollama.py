@@ -1,0 +1,27 @@
+"""Ollama drops what doesn't fit its window without a word, so the window has to be asked for."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from attrs import evolve
+
+from seek_rpc.providers.address import COMPLETIONS, Address
+from seek_rpc.providers.failures import Failure
+from seek_rpc.providers.network import Network, short_body
+
+PATIENCE_SECONDS = 5
+
+
+async def loaded_window(
+    network: Network, address: Address, headers: dict[str, str], model: str
+) -> int | None:
+    """None unless the model is loaded, and Ollama is recent enough to tell."""
+    listing = evolve(address, url=address.url.replace(f"/v1{COMPLETIONS}", "/api/ps"))
+    names = (model.lower(), f"{model.lower()}:latest")
+    with suppress(Failure, TimeoutError, ValueError, RecursionError, LookupError, TypeError):
+        async with asyncio.timeout(PATIENCE_SECONDS), network.request(listing, headers) as (_, pieces):
+            for loaded in json.loads(await short_body(pieces))["models"]:
+                if str(loaded["name"]).lower() in names and loaded["context_length"] > 0:
+                    return int(loaded["context_length"])
+    return None
