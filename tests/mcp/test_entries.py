@@ -7,8 +7,9 @@ import pytest
 from seek_rpc.app.servers import tool_name
 from seek_rpc.core.errors import SeekError
 from seek_rpc.providers.tool_schemas import ACCEPTED_NAME
-from seek_rpc.tools.mcp.entry import read_entries
+from seek_rpc.tools.mcp.entry import Launch, read_entries
 from seek_rpc.tools.mcp.results import outcome_of
+from seek_rpc.tools.mcp.secrets import Secrets
 from tests.mcp.support import configure, notices
 from tests.world import refused
 
@@ -67,6 +68,23 @@ def test_variables_are_filled_in_and_numbers_spelled(tmp_path):
     assert launch.cwd == str(tmp_path / "sub")
     with pytest.raises(SeekError, match="TOOL is not set"):
         entry.resolved(tmp_path, {})
+
+
+def test_secrets_are_blanked_and_other_settings_are_not(tmp_path):
+    secret = {"PGPASSWORD": "tiger", "API_KEY_2": "correct-horse", "X": "ghp_0123456789abcdefghij"}
+    plain = {"REGION": "us-east-1", "PROJECT_KEY": "SHOP", "MAX_TOKENS": "4096", "TOKEN_FILE": str(tmp_path)}
+    launch = Launch(
+        args=("postgres://me:s3cr@db/shop", "--token=abcd"),
+        env=secret | plain,
+        url="https://example.com/mcp?format=markdown&api_key=wxyz",
+        headers={"Authorization": "Bearer short1"},
+    )
+    secrets = Secrets(launch, {})
+    for text in (*secret.values(), "s3cr", "abcd", "wxyz", "short1"):
+        assert secrets.blank(f"it is '{text}'") == "it is '[key hidden]'"
+    for text in (*plain.values(), "markdown", "tigers"):
+        assert secrets.blank(text) == text
+    assert secrets.blank_every_value("us-east-1") == "[key hidden]"
 
 
 def test_no_two_tools_share_a_name():

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from seek_rpc.testing import Say, call
+from tests.mcp import careless
 from tests.mcp.support import SERVER, configure, is_running, notices, offered, sample, script
 from tests.world import KEY, eventually, extends
 
@@ -215,6 +216,12 @@ def test_the_listing_says_what_is_wrong_with_each_server(world):
     assert TOKEN not in done.stdout
     assert not re.search("(?m)^off", done.stdout)
     assert world.read("started") is None
+
+
+def test_a_careless_server_joins_the_first_turn(world):
+    configure(world.home / "mcp.json", lax={"command": sys.executable, "args": [careless.__file__]})
+    calls = [call(f"mcp__lax__{name}") for name in "abc"]
+    assert use(world, world.session("--yolo"), *calls) == ["called"] * 3
 
 
 @pytest.mark.slow

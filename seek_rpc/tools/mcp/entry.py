@@ -5,22 +5,19 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 from attrs import Factory, evolve, field, frozen
 
 from seek_rpc.core import codec
 from seek_rpc.core.errors import SeekError
-from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.schema import AtLeast
 
 CALL_SECONDS = 300
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-COMMON_WORDS = ("production", "development", "localhost")  # Blanking these would garble results.
 
 
 @frozen(kw_only=True)
@@ -58,7 +55,7 @@ class Entry:
         notes = {
             "in": [launch.cwd] if launch.cwd else [],
             "sets": [*launch.env, *launch.headers],
-            "reads": [f"${name}" for name in self._variables()],
+            "reads": [f"${name}" for name in self.variables],
         }
         said = "; ".join(f"{verb} {', '.join(names)}" for verb, names in notes.items() if names)
         return (address or shlex.join([launch.command, *launch.args])) + (f" ({said})" if said else "")
@@ -88,27 +85,10 @@ class Entry:
                 raise SeekError("invalid", f"the header {name!r} holds a character that HTTP forbids")
         return launch
 
-    def secrets(self, launch: Launch, environ: Mapping[str, str]) -> KnownKeys:
-        """What must be blanked in all that the server says, given its resolved launch."""
-        secrets = KnownKeys()
-        for text in {*_private_values(launch), *(environ.get(name, "") for name in self._variables())}:
-            if text not in COMMON_WORDS and not (os.path.isabs(text) and os.path.isdir(text)):
-                secrets.add(text)
-                secrets.add(json.dumps(text)[1:-1])
-        return secrets
-
-    def _variables(self) -> list[str]:
+    @property
+    def variables(self) -> list[str]:
         uses = VARIABLE.finditer(codec.dumps(self.launch)) if self.expands else ()
         return sorted({use[1] for use in uses})
-
-
-def _private_values(launch: Launch) -> Iterator[str]:
-    yield from launch.env.values()
-    for text in launch.headers.values():
-        yield from (text, text.rpartition(" ")[2])  # The token of "Bearer <token>".
-    address = urlsplit(launch.url)
-    yield address.password or ""
-    yield from (pair.partition("=")[2] for pair in address.query.split("&"))
 
 
 def read_entries(

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +13,8 @@ from mcp import Client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp_types import Implementation
+from mcp_types import REQUEST_TIMEOUT, Implementation
+from pydantic import ValidationError
 
 from seek_rpc import __version__
 from seek_rpc.core.messages import ToolSpec
@@ -22,6 +23,7 @@ from seek_rpc.tools.mcp.program import Program
 
 START_SECONDS = 120  # A first `npx` or `uvx` downloads the server.
 CONNECT_SECONDS = 30
+DISCOVER_SECONDS = 2  # The SDK's own ten would keep a server that ignores the request out of the first turn.
 MOST_TOOLS = 5000
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -38,6 +40,7 @@ class Link:
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + START_SECONDS)
         self._client: Client | None = None
         self._status = 0
+        self._discover_seconds = DISCOVER_SECONDS if self._program else None
         self.alive = False
 
     @property
@@ -50,10 +53,15 @@ class Link:
             try:
                 await self._hold("auto", on_ready)
             except Exception as error:
-                # Some servers of the handshake revisions quit at any first request but `initialize`.
-                if self._client or not self._program or not isinstance(_cause(error), ConnectionClosedError):
+                if self._client or not self._program:
                     raise
-                await self._hold("legacy", on_ready)
+                # Some servers of the handshake revisions quit at any first request but `initialize`.
+                if isinstance(_cause(error), ConnectionClosedError):
+                    await self._hold("legacy", on_ready)
+                elif self._discover_seconds is None:  # It was only slow to start, and has no handshake.
+                    await self._hold("auto", on_ready)
+                else:
+                    raise
         if self._client is None:
             raise TimeoutError(f"it gave no answer in {START_SECONDS} s")
 
@@ -62,7 +70,12 @@ class Link:
         transport = self._program.streams(self._lost) if self._program else self._over_http()
         try:
             async with Client(
-                transport, mode=mode, client_info=us, cache=None, validate_tool_results=False
+                transport,
+                mode=mode,
+                client_info=us,
+                cache=None,
+                validate_tool_results=False,
+                middleware=[self._leniently],
             ) as client:
                 tools = await _listed(client)
                 self._client, self.alive, self._scope.deadline = client, True, float("inf")
@@ -70,6 +83,17 @@ class Link:
                 await anyio.sleep_forever()
         finally:
             self.alive = False
+
+    async def _leniently(
+        self, message: Any, send: Callable[[Any], Awaitable[dict[str, Any]]]
+    ) -> dict[str, Any]:
+        with anyio.move_on_after(self._discover_seconds if message.method == "server/discover" else None):
+            result = await send(message)
+            if message.method == "tools/list" and isinstance(result.get("tools"), list):
+                return result | {"tools": list(map(_with_schema, result["tools"]))}
+            return result
+        self._discover_seconds = None
+        raise MCPError(REQUEST_TIMEOUT, "it gave no answer")  # The SDK then tries the handshake.
 
     def close(self) -> None:
         self.alive = False
@@ -107,6 +131,9 @@ class Link:
             return f"it answered HTTP {self._status}{remedy}"
         if isinstance(cause, ConnectionClosedError):
             return "it exited" if self._program else "the connection was lost"
+        if isinstance(cause, ValidationError):
+            first = cause.errors()[0]
+            return f"its answer is not valid MCP ({'.'.join(map(str, first['loc']))}: {first['msg']})"
         if isinstance(cause, OSError) and cause.filename:
             return f"{cause.filename}: {cause.strerror}"
         return cause.message if isinstance(cause, MCPError) else str(cause) or type(cause).__name__
@@ -149,6 +176,16 @@ async def _listed(client: Client) -> list[ToolSpec]:
         if not (cursor := page.next_cursor):
             break
     return tools
+
+
+def _with_schema(tool: Any) -> Any:
+    """A tool without arguments often has none, or an empty one, and the SDK would refuse the whole list."""
+    match tool:
+        case {"inputSchema": dict(schema)}:
+            return tool | {"inputSchema": schema | {"type": "object"}}
+        case dict():
+            return tool | {"inputSchema": {"type": "object"}}
+    return tool
 
 
 def _cause(error: BaseException) -> BaseException:

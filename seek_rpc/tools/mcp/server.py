@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import math
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from seek_rpc.core.text import printable, shortened
 from seek_rpc.core.tool import Failed, Outcome
 from seek_rpc.tools.mcp.entry import Entry, Launch
 from seek_rpc.tools.mcp.results import outcome_of
+from seek_rpc.tools.mcp.secrets import Secrets
 
 if TYPE_CHECKING:
     from seek_rpc.tools.mcp.link import Link
@@ -32,7 +34,7 @@ class Server:
         self.tools: tuple[ToolSpec, ...] | None = None  # Listed once, so that the cached prefix holds.
         self.fault: str | None = None  # Why its last start failed.
         self._root, self._environ, self._keys = root, environ, keys
-        self._secrets = KnownKeys()
+        self._secrets = Secrets(Launch(), {})
         self._link: Link | None = None
         self._started: asyncio.Future[None] | None = None
         self._life: asyncio.Task[None] | None = None
@@ -71,7 +73,7 @@ class Server:
     def _launch(self) -> Launch:
         environ = self._keys.without_keys(self._environ)
         launch = self.entry.resolved(self._root, environ)
-        self._secrets = self.entry.secrets(launch, environ)
+        self._secrets = Secrets(launch, {name: environ.get(name, "") for name in self.entry.variables})
         if self._keys.blank(written := codec.dumps(launch)) != written:
             raise SeekError(
                 "invalid", "its entry holds one of seek's provider keys. Give it a key of its own"
@@ -100,7 +102,7 @@ class Server:
             result = await link.call(tool, arguments, lambda text: progress(self._blank(text)))
         except Exception as error:
             if link.alive:
-                return Failed(f"{self._title} refused the call: {self._blank(link.reason(error))}")
+                return Failed(f"{self._title} failed the call: {self._quoted(link.reason(error))}")
             await asyncio.wait([life])  # For its last words.
             fault = self._explained("stopped during the call", error, link)
             return Failed(f"{fault}\nThe call may have had its effect. The next one starts the server again.")
@@ -120,18 +122,26 @@ class Server:
     def _blank(self, text: str) -> str:
         return self._keys.blank(self._secrets.blank(text))
 
+    def _quoted(self, fault: str) -> str:
+        return self._keys.blank(self._secrets.blank_every_value(fault))
+
     def _fit_to_show(self, tool: ToolSpec) -> ToolSpec:
         description = shortened(self._blank(tool.description.strip()), LONGEST_DESCRIPTION)
-        return ToolSpec(tool.name, description, self._blanked_value(tool.parameters))
+        return ToolSpec(tool.name, description, self._fit_to_send(tool.parameters))
 
-    def _blanked_value(self, value: Any) -> Any:
+    def _fit_to_send(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._blanked_value(member) for key, member in value.items()}
+            return {key: self._fit_to_send(member) for key, member in value.items() if _is_json(member)}
         if isinstance(value, list):
-            return list(map(self._blanked_value, value))
+            return [self._fit_to_send(member) for member in value if _is_json(member)]
         return self._blank(value) if isinstance(value, str) else value
 
     def _explained(self, what: str, error: Exception, link: "Link | None") -> str:
-        reason = shortened(self._blank(link.reason(error) if link else str(error)), QUOTED_CHARACTERS)
-        said = self._blank(link.stderr if link else "").strip()[-QUOTED_CHARACTERS:]
+        reason = shortened(self._quoted(link.reason(error) if link else str(error)), QUOTED_CHARACTERS)
+        said = self._quoted(link.stderr if link else "").strip()[-QUOTED_CHARACTERS:]
         return printable(f"{self._title} {what}: {reason.rstrip('.')}." + (said and f" Its stderr:\n{said}"))
+
+
+def _is_json(value: Any) -> bool:
+    """Python servers write a bound of Infinity, for which a provider would refuse every request."""
+    return not isinstance(value, float) or math.isfinite(value)
