@@ -180,6 +180,51 @@ def test_attachments_settings_memory_and_failures(world):
         assert "MOONSHOT_API_KEY" in message
 
 
+def test_each_ending_has_its_stop_reason_and_the_next_prompt_runs(world):
+    server = world.server("--mode", "ask", command="acp")
+    session = server.call("session/new", cwd=str(world.project), mcpServers=[])
+    link = {"type": "resource_link", "name": "a", "uri": "file://[not a URI"}
+    params = {"sessionId": session["sessionId"], "prompt": [link]}
+
+    def stop_reason(*steps):
+        world.script(*steps)
+        return server.call("session/prompt", **params)["stopReason"]
+
+    world.script(Say("Half", hold=threading.Event()), "Whole.")
+    first = server.request("session/prompt", **params)
+    world.endpoint.wait_for_requests(1)
+    cancel = {"jsonrpc": "2.0", "method": "session/cancel", "params": params}
+    server.send(
+        f"{json.dumps(cancel)}\n{json.dumps(cancel | {'id': 0, 'method': 'session/prompt'})}\n".encode()
+    )
+    assert [server.result(each)["stopReason"] for each in (first, 0)] == ["cancelled", "end_turn"]
+
+    assert stop_reason(Say("Cut", finish_reason="length")) == "max_tokens"
+    assert stop_reason(Say(reasoning="Cut", finish_reason="length")) == "max_tokens"
+    server.handlers["session/request_permission"] = lambda _: {"outcome": {"outcome": "cancelled"}}
+    assert stop_reason(call("write", path="a", content="")) == "cancelled"
+    assert stop_reason("Done.") == "end_turn"
+    assert world.read("a") is None
+
+
+def test_a_resumed_session_has_the_folders_that_the_client_names(world):
+    (other := world.folder / "other").mkdir()
+    with connected(world) as editor:
+        editor.open()
+        where = {"session_id": editor.session, "cwd": str(world.project)}
+        editor.call("resume_session", **where, additional_directories=[str(other)])
+        world.script(call("write", path=str(other / "a"), content="new"), "Done.")
+        editor.prompt()
+        assert ((other / "a").read_text(), editor.asked) == ("new", [])
+
+        editor.call("resume_session", **where)
+        world.script(call("write", path=str(other / "b"), content="new"), "Done.")
+        editor.answers = ["reject_once"]
+        editor.prompt()
+        editor.prompt("/undo")
+        assert list(other.iterdir()) == []
+
+
 def test_the_clients_mcp_server_is_used_and_ends_with_the_session(world):
     with connected(world) as editor:
         editor.open(mcp_servers=[sample(name="lab", env=[{"name": "SERVICE_TOKEN", "value": "${AS_IT_IS}"}])])

@@ -10,12 +10,13 @@ from typing import Literal
 from attrs import Factory, define, frozen
 from pygls.uris import to_fs_path
 
-from seek_rpc.app.inputs import LONGEST_ATTACHMENT
+from seek_rpc.app.inputs import LARGEST_FILE, LONGEST_ATTACHMENT
 from seek_rpc.core.session import FilePart, ImagePart, Input, LineRange, TextPart
 from seek_rpc.core.text import shortened
 from seek_rpc.workspace.paths import Workspace
 
 LINES = re.compile(r"#L(\d{1,9})(?:[-:]L?(\d{1,9}))?$")
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 @frozen(kw_only=True)
@@ -65,30 +66,45 @@ class Prompt:
         return (TextPart(text=text), *self.parts) if self.parts else text
 
     def link(self, uri: str) -> None:
+        """What can't be attached is only named, and the model may still look at it with a tool."""
         path, lines, _ = self._mention(uri)
-        if path and os.path.exists(path):
+        if path and _can_be_attached(path):
             self.parts.append(FilePart(path=str(path), range=lines))
 
     def embed(self, contents: Contents) -> None:
         path, _, name = self._mention(contents.uri)
         if path and self.workspace.zone(path) == "secret":  # What is attached is logged.
             self.embedded.append(f"[Attached: {name}]\n(a secret file: use the read tool if you need it)")
-        elif contents.text is None and contents.mimeType.startswith("image/"):
+        elif contents.text is None and contents.mimeType in IMAGE_TYPES:
             self.parts.append(ImagePart(data=contents.blob))
         else:
             text = "(binary data)" if contents.text is None else contents.text
             self.embedded.append(f"[Attached: {name}]\n{shortened(text, LONGEST_ATTACHMENT)}")
 
     def _mention(self, uri: str) -> tuple[Path | None, LineRange | None, str]:
-        path, lines, name = None, None, uri
-        if uri.startswith("file:") and (file := to_fs_path(uri)) and "\0" not in file:
-            name = self.workspace.name(path := Path(file))
+        lines, name = None, uri
+        if path := _path_of(uri):
+            name = self.workspace.name(path)
             if found := LINES.search(uri):
                 start = max(1, int(found[1]))
                 lines = LineRange(start, max(start, int(found[2] or start)))
                 name += f":{lines.start}-{lines.end}"
         self.text += name if not self.text or self.text[-1].isspace() else f" {name}"
         return path, lines, name
+
+
+def _path_of(uri: str) -> Path | None:
+    try:
+        file = to_fs_path(uri) if uri.startswith("file:") else None
+    except ValueError:
+        return None
+    return Path(file) if file and "\0" not in file else None
+
+
+def _can_be_attached(path: Path) -> bool:
+    return os.access(path, os.R_OK) and (
+        path.is_dir() or (path.is_file() and path.stat().st_size <= LARGEST_FILE)
+    )
 
 
 def read_prompt(blocks: Sequence[Block], workspace: Workspace) -> Prompt:

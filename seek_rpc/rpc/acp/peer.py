@@ -20,7 +20,7 @@ from seek_rpc.rpc.connection import INVALID_PARAMS, Connection, to_response_erro
 from seek_rpc.sessions.transcript import new_item_id
 
 INTERNAL_ERROR = -32603
-CODES = {"invalid": INVALID_PARAMS, "no_key": -32000, "not_found": -32002}
+CODES = {"invalid": INVALID_PARAMS, "wrong_folder": INVALID_PARAMS, "no_key": -32000, "not_found": -32002}
 
 
 def to_acp_error(error: SeekError) -> JsonRpcException:
@@ -94,12 +94,13 @@ class AcpPeer(Host):
         match answer:
             case {"outcome": {"outcome": "selected", "optionId": str(chosen)}} if chosen in names:
                 return chosen
+            case {"outcome": {"outcome": "cancelled"}}:  # It may come ahead of `session/cancel`.
+                await view.cancel()
         return None
 
     async def wind_down(self) -> None:
         for view in list(self.views.values()):
-            view.cancelled = True
-            await view.session.cancel()
+            await view.cancel()
 
     async def aclose(self) -> None:
         await self.service.aclose()

@@ -20,7 +20,7 @@ from seek_rpc.rpc.acp.blocks import Block, read_prompt
 from seek_rpc.rpc.acp.peer import AcpPeer
 from seek_rpc.rpc.acp.sessions import SessionParams
 from seek_rpc.rpc.acp.updates import Json
-from seek_rpc.rpc.acp.view import View
+from seek_rpc.rpc.acp.view import OpenPrompt, View
 from seek_rpc.rpc.table import Section
 from seek_rpc.sessions.transcript import new_item_id
 
@@ -45,28 +45,27 @@ class PromptParams(SessionParams):
 async def prompt(peer: AcpPeer, params: PromptParams) -> Json:
     view = await peer.view(params.sessionId)
     given = read_prompt(params.prompt, view.workspace)
-    if not view.session.activity.busy:
-        view.cancelled = False
     reason = "end_turn"
-    try:
-        if _is_command(given.text):
-            turn = await _command(peer, view, given.text)
-        else:
-            request = TurnRequest(given.input(), briefing="\n\n".join(given.embedded))
-            turn = await view.session.start_turn(request)
-        if turn:
-            reason = await _outcome(view, turn)
-    except SeekError as error:
-        if not view.cancelled or error.kind == "busy":  # ACP forbids an error after a cancel.
-            raise
-    return {"stopReason": "cancelled" if view.cancelled else reason}
+    async with view.prompting() as asked:
+        try:
+            if _is_command(given.text):
+                turn = None if asked.cancelled else await _command(peer, view, given.text, asked)
+            else:
+                request = TurnRequest(given.input(), briefing="\n\n".join(given.embedded))
+                turn = await view.session.start_turn(request)
+            if turn:
+                if asked.cancelled:
+                    turn.cancel()
+                reason = await _outcome(view, turn)
+        except SeekError:
+            if not asked.cancelled:  # ACP forbids an error after a cancel.
+                raise
+    return {"stopReason": "cancelled" if asked.cancelled else reason}
 
 
 @section.method("session/cancel")
 async def cancel(peer: AcpPeer, params: SessionParams) -> None:
-    view = await peer.view(params.sessionId)
-    view.cancelled = True
-    await view.session.cancel()
+    await (await peer.view(params.sessionId)).cancel()
 
 
 @section.method("_session/steering")
@@ -83,16 +82,16 @@ async def steer(peer: AcpPeer, params: PromptParams) -> Json:
 
 
 async def _outcome(view: View, turn: RunningTurn) -> str:
-    if view.cancelled:
-        turn.cancel()
+    view.cut_off = False
     ended = await turn.run()
     if ended.unsent:
         view.say("This did not reach the model:\n" + fenced("\n\n".join(ended.unsent)))
-    if ended.status not in STOP_REASONS:
+    cut_off = view.cut_off and ended.status in ("completed", "failed")
+    if (reason := "max_tokens" if cut_off else STOP_REASONS.get(ended.status)) is None:
         raise SeekError("model_error", ended.error or "The turn failed.")
     if ended.error:
         view.say(updates.as_markdown(ended.error))
-    return STOP_REASONS[ended.status]
+    return reason
 
 
 def _is_command(text: str) -> bool:
@@ -101,7 +100,7 @@ def _is_command(text: str) -> bool:
     return word is not None and (word[1].casefold() in COMMANDS or not os.path.exists(f"/{word[1]}"))
 
 
-async def _command(peer: AcpPeer, view: View, line: str) -> RunningTurn | None:
+async def _command(peer: AcpPeer, view: View, line: str, asked: OpenPrompt) -> RunningTurn | None:
     try:
         done = await run_command(peer.service, view.session, line)
     except SeekError as error:
@@ -111,7 +110,7 @@ async def _command(peer: AcpPeer, view: View, line: str) -> RunningTurn | None:
         return None
     match done:
         case Response(data={"candidates": [_, *_] as candidates}):
-            await _offer_to_remember(peer, view, candidates)
+            await _offer_to_remember(peer, view, candidates, asked)
         case Response(session=fork) if fork and fork is not view.session:
             await peer.service.close_session(fork.id)  # ACP can't move a client to another session.
             view.say(f"{done.text} Open it from the editor's list of sessions.")
@@ -123,9 +122,11 @@ async def _command(peer: AcpPeer, view: View, line: str) -> RunningTurn | None:
     return done.turn
 
 
-async def _offer_to_remember(peer: AcpPeer, view: View, candidates: Sequence[MemoryEntry]) -> None:
+async def _offer_to_remember(
+    peer: AcpPeer, view: View, candidates: Sequence[MemoryEntry], asked: OpenPrompt
+) -> None:
     for entry in candidates:
-        if view.cancelled:
+        if asked.cancelled:
             return
         call: Json = {
             "toolCallId": new_item_id(),

@@ -19,10 +19,12 @@ from seek_rpc.rpc.acp import updates
 from seek_rpc.rpc.acp.peer import AcpPeer
 from seek_rpc.rpc.acp.updates import Json
 from seek_rpc.rpc.table import Empty, Section
+from seek_rpc.sessions.records import Configured
 from seek_rpc.workspace.paths import real
 
 PROTOCOL_VERSION = 1
 SESSIONS_A_PAGE = 100
+CURSOR_MARK = "before:"
 
 section = Section("Sessions")
 
@@ -103,13 +105,27 @@ async def new(peer: AcpPeer, params: OpenParams) -> Json:
 
 @section.method("session/resume")
 async def resume(peer: AcpPeer, params: ReopenParams) -> Json:
-    return await _opened(peer, await peer.service.resume(params.sessionId, params.folder()), params)
+    return await _opened(peer, await _reopen(peer, params), params)
 
 
 @section.method("session/load")
 async def load(peer: AcpPeer, params: ReopenParams) -> Json:
-    session = await peer.service.resume(params.sessionId, params.folder())
-    return await _opened(peer, session, params, replay=True)
+    return await _opened(peer, await _reopen(peer, params), params, replay=True)
+
+
+async def _reopen(peer: AcpPeer, params: ReopenParams) -> OpenSession:
+    """The additional folders are those that the client names now. An open session's are fixed."""
+    cwd, folders = params.folder(), tuple(str(real(folder)) for folder in params.additionalDirectories)
+    if missing := next((folder for folder in folders if not os.path.isdir(folder)), None):  # noqa: ASYNC240
+        raise SeekError("not_found", f"There is no folder {missing}.", [missing])
+    session = await peer.service.resume(params.sessionId, cwd)
+    stored = session.log.state.summary
+    if set(stored.extra_dirs) == set(folders) or not session.log.saved:
+        return session
+    with session.activity.doing("changing its folders"):
+        session.log.append(Configured(at=stored.updated_at, extra_dirs=folders))
+    await _close(peer, session.id)
+    return await peer.service.resume(params.sessionId, cwd)
 
 
 async def _opened(peer: AcpPeer, session: OpenSession, params: OpenParams, replay: bool = False) -> Json:
@@ -146,17 +162,19 @@ class ListParams:
 
 @section.method("session/list")
 async def list_sessions(peer: AcpPeer, params: ListParams) -> Json:
-    library = peer.service.library
-    found, cursor = await asyncio.to_thread(
-        library.sessions, params.cwd, None, params.cursor, SESSIONS_A_PAGE
-    )
+    if params.cwd and not os.path.isabs(params.cwd):
+        raise SeekError("invalid", "`cwd` must be an absolute path")
+    if params.cursor and not params.cursor.startswith(CURSOR_MARK):
+        raise SeekError("invalid", "`cursor` must be the `nextCursor` of an earlier page")
+    library, start = peer.service.library, params.cursor and params.cursor.removeprefix(CURSOR_MARK)
+    found, cursor = await asyncio.to_thread(library.sessions, params.cwd, None, start, SESSIONS_A_PAGE)
     sessions = [
         {"sessionId": each.id, "cwd": params.cwd or each.cwd, "updatedAt": each.updated_at}
         | ({"title": each.title} if each.title else {})
         for each in found
         if each.cwd  # Else it is too damaged to load.
     ]
-    return {"sessions": sessions} | ({"nextCursor": cursor} if cursor else {})
+    return {"sessions": sessions} | ({"nextCursor": CURSOR_MARK + cursor} if cursor else {})
 
 
 @section.method("session/close")
@@ -178,7 +196,7 @@ async def delete(peer: AcpPeer, params: SessionParams) -> Empty:
 async def _close(peer: AcpPeer, session_id: str) -> bool:
     view = peer.views.get(session_id)
     if view:
-        view.cancelled = True
+        await view.cancel()
     was_open = await peer.service.close_session(session_id)
     if peer.views.get(session_id) is view:
         peer.views.pop(session_id, None)

@@ -1,7 +1,11 @@
 """What the client has been shown of one open session, and the updates that keep that current."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
+
+from attrs import Factory, define
 
 from seek_rpc.app.session import OpenSession
 from seek_rpc.core import events, items
@@ -17,13 +21,19 @@ LIVE_SECONDS = 0.2  # An update replaces a call's whole content, so live output 
 REPLAYED_AT_ONCE = 50
 
 
+@define(eq=False)
+class OpenPrompt:
+    cancelled: bool = False
+    answered: asyncio.Event = Factory(asyncio.Event)
+
+
 class View:
     def __init__(
         self, session: OpenSession, connection: Connection, files: ClientFiles, notices: bool
     ) -> None:
         self.session = session
         self.workspace = session.around.tools.workspace
-        self.cancelled = False  # Since the last prompt came.
+        self.cut_off = False  # Whether the model's last reply met its output limit.
         self.calls: dict[str, Json] = {}  # Those in progress, as they were first shown.
         self._connection, self._files, self._notices = connection, files, notices
         self._root = files.folders.get(self.workspace.root, self.workspace.root)
@@ -31,6 +41,25 @@ class View:
         self._streamed: set[str] = set()
         self._live: dict[str, str] = {}
         self._due: set[str] = set()
+        self._prompts: list[OpenPrompt] = []
+
+    @asynccontextmanager
+    async def prompting(self) -> AsyncIterator[OpenPrompt]:
+        """A client may send its next prompt right behind a cancel, so that one waits its turn."""
+        ending = [earlier for earlier in self._prompts if earlier.cancelled]
+        self._prompts.append(prompt := OpenPrompt())
+        try:
+            for earlier in ending:
+                await earlier.answered.wait()
+            yield prompt
+        finally:
+            self._prompts.remove(prompt)
+            prompt.answered.set()
+
+    async def cancel(self) -> None:
+        for prompt in self._prompts:
+            prompt.cancelled = True
+        await self.session.cancel()
 
     def send(self, update: Json) -> None:
         self._connection.notify("session/update", {"sessionId": self.session.id, "update": update})
@@ -66,6 +95,10 @@ class View:
                 self._complete(event.item)
             case events.ApprovalResolved() if event.item_id in self.calls and event.decision != "cancelled":
                 self.revise(event.item_id, status="in_progress", title=self.calls[event.item_id]["title"])
+            case events.StepStarted():
+                self.cut_off = False
+            case events.StepReplied():
+                self.cut_off = event.reply.finish_reason == "length"
             case events.UsageUpdated():
                 self.send(updates.usage(event.context_tokens, event.context_window, event.usage.cost_usd))
             case events.SessionUpdated() | events.TurnStarted():
