@@ -6,8 +6,8 @@ local World = require('world')
 local DELTAS, DELTA_LENGTH, LIMIT_MS = 20000, 4, 100
 
 local PROBE = [[
-  _G.longest, _G.deltas = 0, 0
-  local handlers, last = require('seek.events').notifications, vim.uv.hrtime()
+  _G.longest, _G.busiest, _G.deltas = 0, 0, 0
+  local handlers, last, used = require('seek.events').notifications, vim.uv.hrtime(), os.clock()
   local handle = handlers['item/delta']
   handlers['item/delta'] = function(params)
     deltas = deltas + 1
@@ -16,6 +16,7 @@ local PROBE = [[
   vim.fn.timer_start(1, function()
     local now = vim.uv.hrtime()
     longest, last = math.max(longest, (now - last) / 1e6), now
+    busiest, used = math.max(busiest, (os.clock() - used) * 1e3), os.clock()
   end, { ['repeat'] = -1 })
 ]]
 
@@ -42,19 +43,19 @@ local function longest_stall(step)
   w:turn('Go', vim.tbl_extend('error', step, { chunk_size = DELTA_LENGTH }))
   vim.wait(300) -- For the last redraw.
   assert(w:chat():find(vim.trim(step.text), 1, true), 'the reply is not whole')
-  local longest, deltas = unpack(w:lua('return { longest, deltas }'))
+  local figures = w:lua('return { deltas, longest, busiest }')
   w:close()
-  return longest, deltas
+  return unpack(figures)
 end
 
 local worst = 0
 for _, nvim in ipairs(arg) do
   World.nvim = nvim
   for _, case in ipairs(CASES) do
-    local longest, deltas = longest_stall(case[2])
+    local deltas, longest, busiest = longest_stall(case[2])
     worst = math.max(worst, longest)
-    local row = '%-8s %-18s %5d notifications, longest stall %4.0f ms\n'
-    io.stdout:write(row:format(World.version(), case[1], deltas, longest))
+    local row = '%-8s %-18s %5d notifications, longest stall %4.0f ms (most CPU time %3.0f ms)\n'
+    io.stdout:write(row:format(World.version(), case[1], deltas, longest, busiest))
   end
 end
 vim.cmd.cquit({ count = worst < LIMIT_MS and 0 or 1 })

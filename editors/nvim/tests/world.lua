@@ -101,9 +101,10 @@ function World:start(init)
     options.pty, options.width, options.height = true, 160, 50
     self.job = vim.fn.jobstart(vim.list_extend(command, { '--listen', socket }), options)
     self:eventually(function()
-      return vim.uv.fs_stat(socket) ~= nil
+      local listening, channel = pcall(vim.fn.sockconnect, 'pipe', socket, { rpc = true })
+      self.channel = listening and channel or 0
+      return listening
     end)
-    self.channel = vim.fn.sockconnect('pipe', socket, { rpc = true })
     self:sees('1', 'eval', 'string(v:vim_did_enter)')
   else
     options.rpc = true

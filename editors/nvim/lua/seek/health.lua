@@ -56,6 +56,7 @@ function M.check()
   else
     health.ok('The model is ' .. found.listed.default)
   end
+  health.info('`seek doctor`, in a shell, checks the rest, such as the sandbox.')
   if vim.fn.executable('git') == 0 then
     health.warn('git is not on $PATH', { 'Undo works without it, but :Seek review does not.' })
   end

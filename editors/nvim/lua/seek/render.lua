@@ -32,6 +32,13 @@ local function quote(lines, prefix, body, most)
   return lines
 end
 
+--- Any other escape stays in view, as `^[`.
+---@param output string
+---@return string
+local function uncoloured(output)
+  return (output:gsub('\27%[[%d;]*m', ''))
+end
+
 ---@param item seek.Item
 ---@param head string
 ---@param note? string Follows the head, however long that is.
@@ -42,7 +49,7 @@ local function step(item, head, note, body)
   local lines =
     { ('%s %s%s'):format(mark, text.line(head, HEAD_WIDTH), note and (' (%s)'):format(note) or '') }
   if item.live then
-    local live = text.lines(item.live)
+    local live = text.lines(uncoloured(item.live))
     for number = math.max(#live - LIVE_LINES + 1, 1), #live do
       lines[#lines + 1] = OUTPUT .. text.line(live[number], HEAD_WIDTH)
     end
@@ -99,8 +106,9 @@ end
 
 function renderers.command_execution(item)
   local note = item.job_id or (item.exit_code or 0) ~= 0 and 'exit ' .. item.exit_code or nil
-  local whole = (#item.command > 40 or item.command:find('\n')) and ('$ %s\n'):format(item.command) or ''
-  return step(item, '$ ' .. item.command, note, whole .. item.aggregated_output)
+  local head = '$ ' .. item.command
+  local whole = text.line(head, HEAD_WIDTH) ~= head and head .. '\n' or ''
+  return step(item, head, note, whole .. uncoloured(item.aggregated_output))
 end
 
 function renderers.file_change(item)

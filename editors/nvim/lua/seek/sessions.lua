@@ -9,6 +9,19 @@ local M = {}
 
 local MOST_LISTED = 200
 
+---@param time string In RFC 3339, and in UTC.
+---@return string
+local function age(time)
+  local year, month, day, hour, min = time:match('^(%d+)-(%d+)-(%d+)T(%d+):(%d+)')
+  local now = os.date('!*t') --[[@as osdateparam]]
+  local at = year
+    and os.time({ year = year, month = month, day = day, hour = hour, min = min, isdst = false })
+  local minutes = at and math.max(math.floor((os.time(now) - at) / 60), 0) or math.huge
+  return minutes < 60 and ('%d min ago'):format(minutes)
+    or minutes < 24 * 60 and ('%d h ago'):format(minutes / 60)
+    or time:sub(1, 10)
+end
+
 ---@param session seek.Session
 ---@param with_folder? boolean
 ---@return string
@@ -17,10 +30,11 @@ local function describe(session, with_folder)
     or session.title ~= '' and session.title
     or 'untitled'
   local folder = with_folder and ', ' .. vim.fn.fnamemodify(session.cwd, ':~') or ''
-  return ('%s  %s (%s%s)'):format(
-    session.updated_at:sub(1, 10),
+  return ('%s (%s%s, %s%s)'):format(
     text.line(title, 60),
+    session.parent_id and 'branch, ' or '',
     text.counted(session.turns, 'turn'),
+    state.session and state.session.id == session.id and 'open' or age(session.updated_at),
     folder
   )
 end
@@ -66,7 +80,7 @@ function M.branch(turn)
   local prompts = history.prompts()
   turn = turn
     or task.select('Branch from', { {}, unpack(prompts) }, function(item)
-      return item.turn and history.before(item) or 'Here'
+      return item.turn and history.before(item) or 'Here, with the whole conversation'
     end).turn
   M.resume(client.call('session/fork', { through_turn = turn and turn - 1 }).session.id)
   for _, item in ipairs(prompts) do

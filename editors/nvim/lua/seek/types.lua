@@ -19,6 +19,7 @@
 ---@field updated_at string
 ---@field turns integer
 ---@field usage seek.Usage
+---@field parent_id? string
 ---@field goal? string
 ---@field damage? string
 
