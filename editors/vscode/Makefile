@@ -6,7 +6,7 @@ SEEK := ../../.venv/bin/seek
 TEST := node --enable-source-maps --test --test-reporter=spec --test-concurrency=1
 export CODE_SERVER_PREFIX
 
-.PHONY: check lint build unit package e2e bench code-server
+.PHONY: check lint build unit package e2e bench screenshot code-server
 .NOTPARALLEL:
 
 check: lint unit e2e  ## Everything but the benchmark
@@ -26,10 +26,13 @@ package: build  ## seek.vsix
 	$(BIN)/vsce package --no-dependencies --allow-missing-repository --out seek.vsix
 
 e2e: package code-server $(SEEK)  ## The .vsix in real VS Code, against the real server
-	$(TEST) dist/test/e2e/*.test.js
+	$(TEST) $(if $(ONLY),--test-name-pattern='$(ONLY)') dist/test/e2e/*.test.js
 
 bench: package code-server $(SEEK)  ## Streams into a chat of 5,000 items
 	node --enable-source-maps dist/test/bench.js
+
+screenshot: package code-server $(SEEK)  ## Retakes the picture that the README shows
+	node --enable-source-maps dist/test/screenshot.js ../../docs/images/vscode.png
 
 $(READY): package.json package-lock.json
 	npm ci --no-audit --no-fund
@@ -43,4 +46,4 @@ code-server:
 	  echo "The tests need code-server. Install micromamba (https://mamba.readthedocs.io) so that it can be"; \
 	  echo "fetched, or set CODE_SERVER_PREFIX to a conda environment that has it."; exit 1; } >&2
 	@test -f "$(CODE_SERVER)" || \
-	  micromamba create --yes --quiet --prefix "$(CODE_SERVER_PREFIX)" --channel conda-forge code-server=4.114
+	  micromamba create --yes --quiet --prefix "$(CODE_SERVER_PREFIX)" --override-channels --channel conda-forge code-server=4.114

@@ -24,7 +24,7 @@ const [host, view] = await Promise.all([
   }),
   build({
     ...node,
-    entryPoints: ["test/**/*.test.ts", "test/bench.ts"],
+    entryPoints: ["test/**/*.test.ts", "test/*.ts"],
     outdir: "dist/test",
     outbase: "test",
     sourcemap: "inline",

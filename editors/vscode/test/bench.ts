@@ -1,27 +1,15 @@
 /** Streams into a chat of 5,000 items, and reports how long the view was blocked at a time. */
-import { Editor } from "./support/editor";
 import { measureStream, openLongChat, scrollToStart } from "./support/longChat";
-import { Window } from "./support/window";
+import { withWindow } from "./support/suite";
 
 const ITEMS = 5000;
 
-async function main(): Promise<void> {
-  const editor = new Editor();
-  const window = new Window(editor);
-  try {
-    await editor.start();
-    await window.open();
-    await window.box.waitFor();
-    await openLongChat(window, ITEMS);
-    await scrollToStart(window);
-    await window.button("Scroll to the end").click();
-    const { characters, messages, overhead, blocks, rows } = await measureStream(window, 200, 0.002);
-    console.log(`${characters} characters in ${messages} messages, into ${ITEMS} items, all of them loaded`);
-    console.log(`Rows in the DOM: ${rows}. Most bytes in a message beside its text: ${overhead}.`);
-    console.log(`Blocks of over 50 ms: ${blocks.length ? blocks.map(Math.round).join(", ") : "none"}.`);
-  } finally {
-    await window.close().finally(() => editor.stop());
-  }
-}
-
-void main();
+void withWindow({}, async (window) => {
+  await openLongChat(window, ITEMS);
+  await scrollToStart(window);
+  await window.button("Scroll to the end").click();
+  const { characters, messages, overhead, blocks, rows } = await measureStream(window, 200, 0.002);
+  console.log(`${characters} characters in ${messages} messages, into ${ITEMS} items, all of them loaded`);
+  console.log(`Rows in the DOM: ${rows}. Most bytes in a message beside its text: ${overhead}.`);
+  console.log(`Blocks of over 50 ms: ${blocks.length ? blocks.map(Math.round).join(", ") : "none"}.`);
+});

@@ -12,7 +12,7 @@ import { reveal } from "./workspace";
 
 const RECENT_SESSIONS = 6;
 
-export function actionsOf({ chats, diffs, draft }: Parts, sidebar: Sidebar): Actions {
+export function actionsOf({ chats, diffs, draft, trust }: Parts, sidebar: Sidebar): Actions {
   const chat = () => chats.ready();
   return {
     ready: () => sidebar.replay(),
@@ -31,6 +31,7 @@ export function actionsOf({ chats, diffs, draft }: Parts, sidebar: Sidebar): Act
     reject: async (turn, path) => undo(await chat(), { turn, path }),
     restore: async (turn) => restore(await chat(), turn, draft),
     open: async (path, line) => reveal((await chat()).session, path, line),
+    trust: (digest, trusted) => trust.decide(digest, trusted),
     copy: async (text) => vscode.env.clipboard.writeText(text),
 
     async transcriptOf(session_id) {
@@ -45,6 +46,9 @@ export function actionsOf({ chats, diffs, draft }: Parts, sidebar: Sidebar): Act
       const owner = await chat();
       await owner.server.request("job/stop", { job_id });
       owner.refreshJobs();
+    },
+    async start(input) {
+      await (await chat()).request("turn/start", { input });
     },
     async clearGoal() {
       await (await chat()).request("session/configure", { goal: "" });

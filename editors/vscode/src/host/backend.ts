@@ -13,6 +13,8 @@ const CRASH_MEMORY_MS = 60_000;
 export const setting = (name: "path" | "model" | "apiUrl" | "mode") =>
   vscode.workspace.getConfiguration("seek").get(name, "");
 
+const launchSettings = () => JSON.stringify([setting("path"), setting("model"), setting("apiUrl")]);
+
 export class Backend {
   phase: Phase = { name: "starting" };
   demo = false;
@@ -24,6 +26,7 @@ export class Backend {
   readonly onDidChange = this.changed.event;
   private starting = Promise.resolve();
   private crashes: number[] = [];
+  private launchedWith = "";
 
   constructor(private readonly log: vscode.OutputChannel) {}
 
@@ -31,6 +34,12 @@ export class Backend {
     await this.starting;
     if (!this.server) throw new Error("seek is not running. Its sidebar says why.");
     return this.server;
+  }
+
+  /** Whether the settings have changed since the last start. */
+  async isOutdated(): Promise<boolean> {
+    await this.starting;
+    return this.launchedWith !== launchSettings();
   }
 
   restart(demo = this.demo, afterCrash = false): Promise<void> {
@@ -49,6 +58,7 @@ export class Backend {
   }
 
   private async start(afterCrash: boolean): Promise<Phase> {
+    this.launchedWith = launchSettings();
     const { found: executable, tried } = findSeek(setting("path"));
     if (!executable) return { name: "missing", tried };
     const cwd = this.demo ? homedir() : roots()[0]?.path;

@@ -7,6 +7,7 @@ import { messageOf, type Server } from "./server";
 
 const PAGE = 200;
 const JOB_POLL_MS = 2000; // The end of a job has no notification.
+const NEW_CHAT = { name: "new", description: "Start a new chat." };
 
 type SessionMethod = {
   [M in keyof P.Methods]: "session_id" extends keyof P.Methods[M]["params"] ? M : never;
@@ -32,7 +33,7 @@ export class Chat {
   }
 
   request<M extends SessionMethod>(method: M, params: Omit<P.Methods[M]["params"], "session_id">) {
-    return this.server.request(method, { ...params, session_id: this.session.id } as P.Methods[M]["params"]);
+    return this.server.request(method, { ...params, session_id: this.session.id });
   }
 
   update(change: Partial<ChatState>): void {
@@ -69,11 +70,15 @@ export class Chat {
       session,
       context: context_window ? { tokens: context_tokens, window: context_window } : undefined,
       runningTurn: running_turn,
+      setback: undefined,
       todos: items.findLast((item) => item.type === "todo_list")?.items ?? [],
       hasOlder: next_cursor !== undefined,
     });
     this.refreshChanges();
-    this.inBackground(async () => this.update(await this.request("command/list", {})));
+    this.inBackground(async () => {
+      const { commands } = await this.request("command/list", {});
+      this.update({ commands: [NEW_CHAT, ...commands] });
+    });
   }
 
   async reload(): Promise<void> {
@@ -101,6 +106,7 @@ export class Chat {
     this.apply({ type: "entry", entry: item });
     if (item.type === "user_message" && item.steering)
       this.update({ steering: this.state.steering.slice(1) });
+    if (item.type === "user_message" && !this.session.title) this.refreshSession();
     if (item.type === "todo_list") this.update({ todos: item.items });
     if (item.type === "command_execution" && item.job_id) this.refreshJobs();
   }
@@ -108,10 +114,19 @@ export class Chat {
   turnEnded({ status, error }: P.TurnCompleted): void {
     if (status === "cancelled") this.note("Stopped.", "info");
     else if (status !== "completed") this.note(error ?? status, status === "failed" ? "error" : "warning");
-    this.update({ runningTurn: undefined, steering: [] });
+    const stoppedShort = status !== "completed" && status !== "cancelled";
+    this.update({
+      runningTurn: undefined,
+      steering: [],
+      setback: stoppedShort ? (error ?? status) : undefined,
+    });
     this.refreshChanges();
     this.refreshJobs();
-    // The title and the turn count have moved on.
+    this.refreshSession();
+  }
+
+  /** No notification tells of the title that the first prompt gives, or of the count of turns. */
+  private refreshSession(): void {
     this.inBackground(async () => {
       const { session } = await this.request("session/resume", { limit: 0 });
       this.update({ session });

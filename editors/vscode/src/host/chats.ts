@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import type * as P from "../protocol.generated";
 import type { TranscriptEvent } from "../shared/messages";
+import { titleOf } from "../shared/wording";
 import { setting, type Backend } from "./backend";
 import { Chat } from "./chat";
 import type { Draft } from "./draft";
@@ -19,8 +20,9 @@ export class Chats {
   private readonly changed = new vscode.EventEmitter<TranscriptEvent | undefined>();
   /** Carries an event if the shown transcript changed. */
   readonly onDidChange = this.changed.event;
-  private readonly asked = new vscode.EventEmitter<{ chat: Chat; request: P.ApprovalRequest }>();
-  readonly onDidAsk = this.asked.event;
+  private readonly news = new vscode.EventEmitter<{ chat: Chat; text: string }>();
+  /** What the user should hear of even if the chat is out of sight. */
+  readonly onNews = this.news.event;
 
   constructor(
     private readonly backend: Backend,
@@ -144,7 +146,9 @@ export class Chats {
         if (chat) handle(chat, params);
       });
 
-    on("turn/started", (chat, { turn }) => chat.update({ runningTurn: turn, canRedo: false }));
+    on("turn/started", (chat, { turn }) =>
+      chat.update({ runningTurn: turn, canRedo: false, setback: undefined }),
+    );
     on("item/started", (chat, { item }) => chat.apply({ type: "entry", entry: item }));
     on("item/delta", (chat, { item_id, delta }) => chat.apply({ type: "delta", id: item_id, delta }));
     on("item/completed", (chat, { item }) => chat.completed(item));
@@ -159,12 +163,17 @@ export class Chats {
     on("turn/completed", (chat, ended) => {
       chat.turnEnded(ended);
       if (ended.unsent) this.draft.giveBack(ended.unsent.join("\n\n"));
+      if (ended.status === "cancelled") return;
+      const text = ended.error
+        ? `seek stopped: ${ended.error}`
+        : `seek has finished: ${titleOf(chat.session)}`;
+      this.news.fire({ chat, text });
     });
     server.serve("approval/request", async (request) => {
       const chat = this.open.get(request.session_id);
       if (!chat) return { decision: "deny", reason: "its chat is closed" };
       const answer = chat.ask(request);
-      this.asked.fire({ chat, request });
+      this.news.fire({ chat, text: `seek needs your approval: ${request.summary}` });
       return answer;
     });
   }

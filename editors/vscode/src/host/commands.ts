@@ -24,10 +24,9 @@ export function commandsOf({ backend, chats, diffs, draft, models }: Parts, side
     undo: async () => undo(await chat()),
     redo: async () => redo(await chat()),
     stop: async () => (await chat()).request("turn/cancel", {}),
-    pickModel: async () => pickModel(await chat(), models),
+    pickModel: () => pickModel(chats, models),
     pickMode: async () => pickMode(await chat()),
     pickEffort: async () => pickEffort(await chat()),
-    forgetKeys: () => models.forgetKeys(),
     restart: () => restart(backend.demo),
     leaveDemo: () => restart(false),
     settings: () => run("workbench.action.openSettings", "@ext:seek-rpc.seek"),
@@ -38,7 +37,11 @@ export function commandsOf({ backend, chats, diffs, draft, models }: Parts, side
 
     async connect() {
       if (backend.demo) await restart(false);
-      await connect(await chat(), models);
+      await connect(chats, models);
+    },
+    async forgetKeys() {
+      await models.forgetKeys();
+      void vscode.window.showInformationMessage("seek has forgotten the keys that were entered in VS Code.");
     },
     async demo() {
       await sidebar.focus();

@@ -59,7 +59,11 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLen
     if (!file || file.withheld) return [];
     return remaining(file).hunks.map(({ id, start }) => {
       const line = Math.min(start, lineCount - 1);
-      const command = { title: "$(discard) Reject change", command: "seek.rejectHunk", arguments: [uri, id] };
+      const command = {
+        title: "$(discard)\u00a0Reject change",
+        command: "seek.rejectHunk",
+        arguments: [uri, id],
+      };
       return new vscode.CodeLens(new vscode.Range(line, 0, line, 0), command);
     });
   }

@@ -8,6 +8,8 @@ const SAVE_MS = 300;
 export class Draft {
   text: string;
   attachments: Attachment[] = [];
+  /** Offered beside the attachments, and not sent unless the user adds it. */
+  suggested?: Attachment;
   private saving?: NodeJS.Timeout;
   private readonly changed = new vscode.EventEmitter<"text" | "attachments">();
   /** Not fired for what the user types, which the view has already. */
@@ -36,6 +38,12 @@ export class Draft {
       ...this.attachments.filter((each) => JSON.stringify(each.part) !== part),
       attachment,
     ]);
+  }
+
+  suggest(attachment?: Attachment): void {
+    if (attachment?.label === this.suggested?.label) return;
+    this.suggested = attachment;
+    this.changed.fire("attachments");
   }
 
   setAttachments(attachments: Attachment[]): void {

@@ -8,11 +8,13 @@ import { commandsOf } from "./commands";
 import { Diffs } from "./diffs";
 import { Draft } from "./draft";
 import { showFindings } from "./findings";
+import { followEditor } from "./mentions";
 import { Models } from "./models";
 import type { Parts } from "./parts";
 import { Problems } from "./problems";
 import { Sidebar, VIEW } from "./sidebar";
 import { showUsage } from "./statusBar";
+import { Trust } from "./trust";
 
 const SETTLE_MS = 500; // Settings are often changed together, or typed a letter at a time.
 
@@ -25,7 +27,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const models = new Models(backend, context.secrets, context.globalState);
   const draft = new Draft(context.workspaceState);
   const chats = new Chats(backend, models, draft, context.workspaceState);
-  const parts = (running = { backend, chats, diffs: new Diffs(chats), draft, models });
+  const trust = new Trust(chats, context.workspaceState);
+  const parts = (running = { backend, chats, diffs: new Diffs(chats), draft, models, trust });
   const sidebar = new Sidebar(vscode.Uri.joinPath(context.extensionUri, "dist", "view"), parts);
   const findings = showFindings(chats);
 
@@ -53,6 +56,7 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.commands.executeCommand("setContext", "seek.ready", backend.phase.name === "ready"),
   );
 
+  const followSettings = async () => (await backend.isOutdated()) && commands.restart();
   let restarting: NodeJS.Timeout | undefined;
   context.subscriptions.push(
     log,
@@ -60,6 +64,7 @@ export function activate(context: vscode.ExtensionContext): void {
     parts.diffs,
     ...editorSide,
     showUsage(chats),
+    followEditor((mention) => draft.suggest(mention)),
     vscode.window.registerWebviewViewProvider(VIEW, sidebar, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
@@ -68,9 +73,9 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     vscode.workspace.onDidChangeConfiguration((event) => {
       if (event.affectsConfiguration("seek.model")) void models.prefer(undefined);
-      if (!["path", "model", "apiUrl"].some((name) => event.affectsConfiguration(`seek.${name}`))) return;
+      if (!event.affectsConfiguration("seek")) return;
       clearTimeout(restarting);
-      restarting = setTimeout(() => void reporting(commands.restart, []), SETTLE_MS);
+      restarting = setTimeout(() => void reporting(followSettings, []), SETTLE_MS);
     }),
   );
   void backend.restart();

@@ -34,6 +34,19 @@ export function selectionMention(): Attachment | undefined {
   };
 }
 
+/** Tells of the selection, or else the file, that the user is looking at. */
+export function followEditor(tell: (mention?: Attachment) => void): vscode.Disposable {
+  const look = () => {
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    tell(uri?.scheme === "file" ? (selectionMention() ?? fileMention(uri)) : undefined);
+  };
+  look();
+  return vscode.Disposable.from(
+    vscode.window.onDidChangeActiveTextEditor(look),
+    vscode.window.onDidChangeTextEditorSelection(look),
+  );
+}
+
 function problemsMention(): Attachment | undefined {
   const problems = vscode.languages
     .getDiagnostics()

@@ -3,6 +3,7 @@ import type { Chats } from "./chats";
 import type { Diffs } from "./diffs";
 import type { Draft } from "./draft";
 import type { Models } from "./models";
+import type { Trust } from "./trust";
 
 /** What the sidebar, its actions and the commands all work on. */
 export interface Parts {
@@ -11,4 +12,5 @@ export interface Parts {
   diffs: Diffs;
   draft: Draft;
   models: Models;
+  trust: Trust;
 }

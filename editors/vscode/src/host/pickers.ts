@@ -4,6 +4,7 @@ import type { ModelInfo, Session } from "../protocol.generated";
 import { MODES, tokens } from "../shared/wording";
 import { setting } from "./backend";
 import type { Chat } from "./chat";
+import type { Chats } from "./chats";
 import type { Models } from "./models";
 
 const PROVIDERS: Record<string, string> = { deepseek: "DeepSeek", kimi: "Kimi", glm: "GLM" };
@@ -32,7 +33,8 @@ export async function pickEffort(chat: Chat): Promise<void> {
   if (picked) await chat.request("session/configure", { effort: picked.effort });
 }
 
-export async function pickModel(chat: Chat, models: Models): Promise<void> {
+export async function pickModel(chats: Chats, models: Models): Promise<void> {
+  const chat = await chats.ready();
   const separator = (label: string) => ({ label, kind: vscode.QuickPickItemKind.Separator });
   const items: (vscode.QuickPickItem & { run?: () => Promise<void> })[] = [
     ...models.all.flatMap((model, index) => [
@@ -51,12 +53,13 @@ export async function pickModel(chat: Chat, models: Models): Promise<void> {
       description: chat.session.effort,
       run: () => pickEffort(chat),
     },
-    { label: "$(key) Provider and API key…", run: () => connect(chat, models) },
+    { label: "$(key) Provider and API key…", run: () => connect(chats, models) },
   ];
   await (await vscode.window.showQuickPick(items, { placeHolder: "Choose a model" }))?.run?.();
 }
 
-export async function connect(chat: Chat, models: Models): Promise<void> {
+export async function connect(chats: Chats, models: Models): Promise<void> {
+  const chat = await chats.ready();
   const firsts = models.all.filter(
     (model) => models.all.find((m) => m.provider === model.provider) === model,
   );
@@ -66,14 +69,14 @@ export async function connect(chat: Chat, models: Models): Promise<void> {
   ];
   const picked = await vscode.window.showQuickPick(items, { placeHolder: "Choose a provider" });
   if (!picked) return;
-  if (!picked.model) return connectServer(models);
+  if (!picked.model) return connectServer(chats, models);
   const { provider } = picked.model;
   if ((await askForKey(models, provider)) && models.find(chat.session.model)?.provider !== provider) {
     await use(chat, models, picked.model);
   }
 }
 
-async function connectServer(models: Models): Promise<void> {
+async function connectServer(chats: Chats, models: Models): Promise<void> {
   const ask = (options: vscode.InputBoxOptions) =>
     vscode.window.showInputBox({ title: "Another server", ignoreFocusOut: true, ...options });
   const url = await ask({
@@ -90,6 +93,8 @@ async function connectServer(models: Models): Promise<void> {
     settings.update("apiUrl", url.trim(), vscode.ConfigurationTarget.Global),
     settings.update("model", model.trim(), vscode.ConfigurationTarget.Global),
   ]);
+  await vscode.commands.executeCommand("seek.restart");
+  await (await chats.ready()).request("session/configure", { model: model.trim() });
 }
 
 async function askForKey(models: Models, provider: string): Promise<boolean> {

@@ -16,17 +16,20 @@ const SCOPES = {
 } as const;
 
 export async function undo(chat: Chat, what: Omit<P.UndoParams, "session_id"> = {}): Promise<void> {
+  mustBeIdle(chat);
   if (await revert(chat, (force) => chat.request("change/undo", { ...what, force }))) {
     chat.update({ canRedo: true });
   }
 }
 
 export async function redo(chat: Chat): Promise<void> {
-  await revert(chat, (force) => chat.request("change/redo", { force }));
+  mustBeIdle(chat);
   chat.update({ canRedo: false });
+  await revert(chat, (force) => chat.request("change/redo", { force }));
 }
 
 export async function restore(chat: Chat, turn: number, draft: Draft): Promise<void> {
+  mustBeIdle(chat);
   // Forced, so that the preview names every file. A conflict is asked about if it comes to that.
   const preview = await chat.request("checkpoint/restore", {
     turn,
@@ -55,6 +58,10 @@ export async function restore(chat: Chat, turn: number, draft: Draft): Promise<v
   if (done?.conversation && !draft.text) draft.giveBack(prompt);
 }
 
+function mustBeIdle(chat: Chat): void {
+  if (chat.busy) throw new Error("seek is still at work. Stop it or wait, and then take changes back.");
+}
+
 async function revert(
   chat: Chat,
   attempt: (force: boolean) => Promise<P.Reversal>,
@@ -64,9 +71,8 @@ async function revert(
     reversal = await attempt(false);
   } catch (error) {
     const { kind, paths } = failureOf(error);
-    if (kind === "nothing_to_do") chat.note(messageOf(error), "info");
-    else if (kind !== "conflict") throw error;
-    else if (await confirmForce(chat, error, paths ?? [])) reversal = await attempt(true);
+    if (kind !== "conflict") throw error;
+    if (await confirmForce(chat, error, paths ?? [])) reversal = await attempt(true);
   }
   if (reversal?.conversation) await chat.reload();
   if (reversal?.left) chat.note(leftAlone(chat, reversal.left), "warning");
@@ -79,8 +85,8 @@ async function confirmForce(chat: Chat, error: unknown, paths: string[]): Promis
   if (!paths.length) return warn("This can't be done as a whole.", messageOf(error), "Force");
   return warn(
     `Later edits are in the way in ${counted(paths.length, "file")}.`,
-    `${listed(paths.map((path) => label(chat, path)))}\n\nYou or another program changed the same lines ` +
-      "since, so nothing was written. If you overwrite those edits, they are kept, and can be brought back.",
+    `${listed(paths.map((path) => label(chat, path)))}\n\nThe same lines have changed since, so nothing ` +
+      "was written. If you overwrite them, seek saves a copy first, and you can take that back too.",
     "Overwrite",
   );
 }

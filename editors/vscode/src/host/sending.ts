@@ -1,4 +1,5 @@
 /** What Enter does: starts a turn, steers the running one, or runs a slash command. */
+import * as vscode from "vscode";
 import type * as P from "../protocol.generated";
 import type { Attachment } from "../shared/messages";
 import type { Chat } from "./chat";
@@ -18,12 +19,14 @@ export async function send(chats: Chats, draft: Draft, text: string): Promise<vo
   if (!name) draft.setAttachments([]);
   try {
     const chat = await chats.ready();
-    if (name) await runCommand(chats, chat, name, text);
+    if (name === "new" || name === "clear") await chats.create();
+    else if (name) await runCommand(chats, chat, name, text);
     else await prompt(chat, text, attachments);
   } catch (error) {
     draft.giveBack(text);
     draft.setAttachments([...attachments, ...draft.attachments]);
-    throw error;
+    if (failureOf(error).kind !== "no_key") throw error;
+    await vscode.commands.executeCommand("seek.connect");
   }
 }
 

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { BLANK_CHAT, type ToHost, type ToView, type ViewState } from "../shared/messages";
 import type { Chat } from "./chat";
 import type { Parts } from "./parts";
-import { messageOf } from "./server";
+import { failureOf, messageOf } from "./server";
 import { inert, roots } from "./workspace";
 
 export const VIEW = "seek.chat";
@@ -20,7 +20,8 @@ export class Sidebar implements vscode.WebviewViewProvider {
     private readonly assets: vscode.Uri,
     private readonly parts: Parts,
   ) {
-    const { backend, chats, models, draft } = parts;
+    const { backend, chats, models, draft, trust } = parts;
+    trust.onDidChange(() => this.sync());
     backend.onDidChange(() => this.sync());
     models.onDidChange(() => this.sync());
     draft.onDidChange((what) =>
@@ -30,7 +31,7 @@ export class Sidebar implements vscode.WebviewViewProvider {
       if (event) this.post(event);
       if (!event || event.type === "reset") this.sync();
     });
-    chats.onDidAsk(({ chat, request }) => void this.callAttention(chat, request.summary));
+    chats.onNews(({ chat, text }) => void this.callAttention(chat, text));
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -65,13 +66,16 @@ export class Sidebar implements vscode.WebviewViewProvider {
 
   report(error: unknown): void {
     const { backend, chats } = this.parts;
-    if (this.view?.visible && backend.server && chats.current) chats.current.note(messageOf(error), "error");
+    const harmless = failureOf(error).kind === "nothing_to_do";
+    if (this.view?.visible && backend.server && chats.current)
+      chats.current.note(messageOf(error), harmless ? "info" : "error");
+    else if (harmless) void vscode.window.showInformationMessage(inert(messageOf(error)));
     else void vscode.window.showErrorMessage(inert(messageOf(error)));
   }
 
   /** Sends only what changed, so that a message's size doesn't grow with the chat. */
   private sync(): void {
-    const { backend, chats, models, draft } = this.parts;
+    const { backend, chats, models, draft, trust } = this.parts;
     const state: ViewState = {
       ...(chats.current?.state ?? BLANK_CHAT),
       phase: backend.phase,
@@ -79,6 +83,8 @@ export class Sidebar implements vscode.WebviewViewProvider {
       needsKey: models.find(chats.current?.session.model)?.has_key === false,
       roots: JSON.stringify(roots()) === JSON.stringify(this.sent.roots) ? (this.sent.roots ?? []) : roots(),
       attachments: draft.attachments,
+      suggested: draft.suggested,
+      untrusted: trust.undecided,
     };
     const keys = Object.keys({ ...this.sent, ...state }) as (keyof ViewState)[];
     const differing = keys.filter((key) => state[key] !== this.sent[key]);
@@ -90,12 +96,12 @@ export class Sidebar implements vscode.WebviewViewProvider {
     if (!this.view) return;
     const waiting = [...chats.open.values()].flatMap((chat) => chat.state.approvals).length;
     this.view.badge = { value: waiting, tooltip: waiting ? "Waiting for approval" : "" };
-    this.view.title = state.session?.title || undefined;
+    this.view.title = (backend.phase.name === "ready" && state.session?.title) || undefined;
   }
 
-  private async callAttention(chat: Chat, summary: string): Promise<void> {
+  private async callAttention(chat: Chat, text: string): Promise<void> {
     if (this.view?.visible && chat === this.parts.chats.current) return;
-    if (await vscode.window.showInformationMessage(inert(`seek needs your approval: ${summary}`), "Show")) {
+    if (await vscode.window.showInformationMessage(inert(text), "Show")) {
       await this.parts.chats.resume(chat.session.id).catch((error: unknown) => this.report(error));
       await this.focus();
     }

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { dollars, percent, tokens } from "../shared/wording";
 import type { Chats } from "./chats";
 
-export function showUsage(chats: Chats): vscode.Disposable {
+export function showUsage(chats: Chats): vscode.StatusBarItem {
   const item = vscode.window.createStatusBarItem("usage", vscode.StatusBarAlignment.Right, 100);
   item.name = "seek usage";
   item.command = "seek.focus";

@@ -50,6 +50,8 @@ export interface ChatState {
   /** A new array whenever files change, which is the view's cue to ask for each turn's again. */
   changedTurns: number[];
   canRedo: boolean;
+  /** The last turn stopped short, with this error. */
+  setback?: string;
   hasOlder: boolean;
 }
 
@@ -59,6 +61,8 @@ export interface ViewState extends ChatState {
   needsKey: boolean;
   roots: Root[];
   attachments: Attachment[];
+  suggested?: Attachment;
+  untrusted: P.ProjectServer[];
 }
 
 export const BLANK_CHAT: ChatState = {
@@ -80,6 +84,7 @@ export const BLANK_VIEW: ViewState = {
   needsKey: false,
   roots: [],
   attachments: [],
+  untrusted: [],
 };
 
 export interface FileSummary extends P.ChangedFile {
@@ -130,6 +135,8 @@ export interface Actions {
   run: (command: ViewCommand) => void;
   setDraft: (text: string) => void;
   send: (text: string) => Promise<void>;
+  /** Starts a turn, and leaves the draft alone. */
+  start: (prompt: string) => Promise<void>;
   attach: (attachment: Attachment) => void;
   detach: (index: number) => void;
   mentions: (query: string) => Promise<Attachment[]>;
@@ -146,6 +153,7 @@ export interface Actions {
   open: (path: string, line?: number) => Promise<void>;
   copy: (text: string) => Promise<void>;
   stopJob: (id: string) => Promise<void>;
+  trust: (digest: string, trusted: boolean) => Promise<void>;
   clearGoal: () => Promise<void>;
   /** Saves `accepted` to memory, if given, and takes the candidate off the list. */
   settleCandidate: (name: string, accepted?: P.MemoryEntry) => Promise<void>;

@@ -33,7 +33,8 @@ export function Changes({ turn, revision }: { turn: number; revision: object }) 
     <section class="card changes" aria-label={`Changes of turn ${turn}`}>
       <header>
         <strong class="clip">
-          {counted(files.length, "file")} {standing || !files.length ? "changed" : "reverted"}
+          {counted(files.length, "file")}{" "}
+          <span class={standing ? "if-wide" : ""}>{standing || !files.length ? "changed" : "reverted"}</span>
         </strong>
         {standing && (
           <>

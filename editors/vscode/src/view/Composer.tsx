@@ -1,4 +1,5 @@
 /** Where the prompt is written. */
+import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { MODES } from "../shared/wording";
 import { Icon, IconButton } from "./controls";
@@ -8,7 +9,7 @@ import { draft, entries, focusRequests, followRequests, state } from "./store";
 import { Suggestions, useSuggestions, wordBefore, type Suggestion } from "./suggestions";
 
 export function Composer() {
-  const { session, runningTurn, errand, attachments } = state.value;
+  const { session, runningTurn, errand, attachments, approvals } = state.value;
   const text = draft.value;
   const box = useRef<HTMLTextAreaElement>(null);
   const [typed, setTyped] = useState("");
@@ -18,16 +19,7 @@ export function Composer() {
   const busy = runningTurn !== undefined || errand !== undefined;
   const sendable = text.trim() !== "" || attachments.length > 0;
 
-  useEffect(() => {
-    if (focusRequests.value) box.current?.focus();
-  }, [focusRequests.value]);
-  useEffect(() => {
-    // The view was given the focus, by its icon or a command, and nothing in it has it.
-    const take = () => document.activeElement === document.body && box.current?.focus();
-    const onFocus = () => setTimeout(() => !document.querySelector(":active") && take());
-    addEventListener("focus", onFocus);
-    return () => removeEventListener("focus", onFocus);
-  }, []);
+  useFocus(box);
   useLayoutEffect(() => {
     box.current?.parentElement?.setAttribute("data-text", text); // The style sheet sizes the box by it.
   }, [text]);
@@ -60,7 +52,7 @@ export function Composer() {
     followRequests.value++;
   }
 
-  function handled({ key, shiftKey }: KeyboardEvent): boolean {
+  function handled({ key, shiftKey, ctrlKey, metaKey, repeat }: KeyboardEvent): boolean {
     const suggestion = suggestions[active];
     const enter = key === "Enter" && !shiftKey;
     const tab = key === "Tab" && !shiftKey;
@@ -68,6 +60,8 @@ export function Composer() {
     if (suggestion && (key === "ArrowDown" || key === "ArrowUp")) {
       choose((active + (key === "ArrowDown" ? 1 : suggestions.length - 1)) % suggestions.length);
     } else if (suggestion && (tab || (enter && suggestion.label !== typed))) accept(suggestion);
+    else if (enter && (ctrlKey || metaKey) && !repeat && !sendable && approvals[0])
+      tell("answer", approvals[0].item_id, { decision: "allow" });
     else if (enter) send();
     else if (key === "Escape" && suggestion) setTyped("");
     else if (key === "Escape" && busy) tell("run", "stop");
@@ -126,7 +120,9 @@ export function Composer() {
           <span class="clip">{session?.model}</span> <Icon name="chevron-down" />
         </button>
         <span class="spacer" />
-        {busy && <IconButton icon="debug-stop" label="Stop" onClick={() => tell("run", "stop")} />}
+        {busy && (
+          <button class="stop" title="Stop (Esc)" aria-label="Stop" onClick={() => tell("run", "stop")} />
+        )}
         {(sendable || !busy) && (
           <button
             class="send codicon codicon-arrow-up"
@@ -141,9 +137,31 @@ export function Composer() {
   );
 }
 
+/** Takes the focus only from within the view: by the time a request comes, the user may be typing elsewhere. */
+function useFocus(box: RefObject<HTMLTextAreaElement | null>): void {
+  const wanted = useRef(false);
+  const take = () => {
+    if (!document.hasFocus()) return;
+    if (wanted.current || document.activeElement === document.body) box.current?.focus();
+    wanted.current = false;
+  };
+  useEffect(() => {
+    wanted.current = focusRequests.value > 0;
+    take();
+  }, [focusRequests.value]);
+  useEffect(() => {
+    // A click puts the focus where it likes.
+    const onFocus = () =>
+      setTimeout(() => (document.querySelector(":active") ? (wanted.current = false) : take()));
+    addEventListener("focus", onFocus);
+    return () => removeEventListener("focus", onFocus);
+  }, []);
+}
+
 function Attachments() {
-  const { attachments } = state.value;
-  if (!attachments.length) return null;
+  const { attachments, suggested } = state.value;
+  const offered = !attachments.some(({ label }) => label === suggested?.label) && suggested;
+  if (!attachments.length && !offered) return null;
   return (
     <div class="chips">
       {attachments.map(({ label, icon, part }, index) => (
@@ -153,6 +171,20 @@ function Attachments() {
           <IconButton icon="close" label={`Remove ${label}`} onClick={() => tell("detach", index)} />
         </span>
       ))}
+      {offered && (
+        <button
+          class="chip offered"
+          title={`Attach ${offered.label}`}
+          aria-label={`Attach ${offered.label}`}
+          onClick={() => {
+            tell("attach", offered);
+            focusRequests.value++;
+          }}
+        >
+          <Icon name="add" />
+          <span class="clip">{offered.label.split("/").pop()}</span>
+        </button>
+      )}
     </div>
   );
 }

@@ -35,9 +35,22 @@ function endsTurn(all: Entry[], index: number): boolean {
   return next?.turn !== entry.turn;
 }
 
+const WaysOn = ({ setback }: { setback: string }) => (
+  <div class="buttons ways-on">
+    <button class="secondary" onClick={() => tell("start", "Continue.")}>
+      Continue
+    </button>
+    {/\bkey\b/.test(setback) && (
+      <button class="secondary" onClick={() => tell("run", "connect")}>
+        Set key
+      </button>
+    )}
+  </div>
+);
+
 export function Conversation() {
   const all = entries.value;
-  const { runningTurn, errand, approvals, candidates, steering, changedTurns, canRedo, hasOlder } =
+  const { runningTurn, errand, approvals, candidates, steering, changedTurns, canRedo, setback, hasOlder } =
     state.value;
   const running = runningTurn !== undefined;
   const last = all.at(-1);
@@ -64,6 +77,7 @@ export function Conversation() {
           <Icon name="redo" /> Redo
         </button>
       )}
+      {setback && <WaysOn setback={setback} />}
       {approvals.map((request) => (
         <Question key={request.item_id} request={request} />
       ))}

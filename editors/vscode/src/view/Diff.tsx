@@ -1,6 +1,7 @@
 /** A unified diff, as a glance. The diff editor is for the close look. */
 import { useMemo, useState } from "preact/hooks";
 import { counted } from "../shared/wording";
+import { glance } from "./glance";
 import { highlight } from "./highlight";
 import { visible } from "./text";
 
@@ -9,29 +10,23 @@ const MORE_LINES = 400;
 const LONGEST_COLOURED = 300;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "gap" };
 
-/** With a `path`, it is one file's diff: its header is left out, and its code is coloured. */
+/** With a `path`, it is one file's diff: it is cut to its changes, and its code is coloured. */
 export function Diff({ diff, path }: { diff: string; path?: string }) {
   const [shown, show] = useState(FIRST_LINES);
-  const lines = useMemo(() => {
-    const all = diff.replace(/\n$/, "").split(/\r?\n/);
-    const body = path ? all.slice(all.findIndex((line) => line.startsWith("@@")) + 1) : all;
-    return body.filter((line) => !line.startsWith("\\"));
-  }, [diff, path]);
+  const lines = useMemo(() => (path ? glance(diff) : diff.replace(/\n$/, "").split(/\r?\n/)), [diff, path]);
   const language = path?.split(".").pop() ?? "";
   const hidden = lines.length - shown;
   return (
     <>
       <div class="diff">
-        <div>
-          {lines.slice(0, shown).map((line, index) => (
-            <Line
-              key={index}
-              line={visible(line)}
-              language={language}
-              header={!path && /^(---|\+\+\+) /.test(line)}
-            />
-          ))}
-        </div>
+        {lines.slice(0, shown).map((line, index) => (
+          <Line
+            key={index}
+            line={visible(line)}
+            language={language}
+            header={!path && /^(---|\+\+\+) /.test(line)}
+          />
+        ))}
       </div>
       {hidden > 0 && (
         <button class="more" onClick={() => show(shown + MORE_LINES)}>
@@ -51,7 +46,7 @@ function Line({ line, language, header }: { line: string; language: string; head
   return (
     <div class={`line ${KINDS[sign] ?? ""}`}>
       <span class="sign">{sign}</span>
-      {html ? <span dangerouslySetInnerHTML={{ __html: html }} /> : code}
+      {html ? <span dangerouslySetInnerHTML={{ __html: html }} /> : <span>{code}</span>}
     </div>
   );
 }

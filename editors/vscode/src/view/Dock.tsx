@@ -7,7 +7,7 @@ import { state } from "./store";
 import { visible } from "./text";
 
 export function Dock() {
-  const { session, todos, jobs } = state.value;
+  const { session, todos, jobs, runningTurn } = state.value;
   const next =
     todos.find(({ status }) => status === "in_progress") ?? todos.find(({ status }) => status === "pending");
   const goal = session?.goal;
@@ -18,7 +18,18 @@ export function Dock() {
         <Fold
           icon={<Icon name="target" />}
           title={`Goal: ${goal}`}
-          aside={<IconButton icon="close" label="Clear the goal" onClick={() => tell("clearGoal")} />}
+          aside={
+            <>
+              {runningTurn === undefined && (
+                <IconButton
+                  icon="play"
+                  label="Work toward the goal"
+                  onClick={() => tell("start", "Work toward the goal.")}
+                />
+              )}
+              <IconButton icon="close" label="Clear the goal" onClick={() => tell("clearGoal")} />
+            </>
+          }
           body={() => goal}
         />
       )}
@@ -40,7 +51,7 @@ export function Dock() {
                 <code class="clip" title={visible(command)}>
                   {visible(command)}
                 </code>
-                <IconButton icon="debug-stop" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
+                <IconButton icon="stop-circle" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
               </div>
             ))
           }

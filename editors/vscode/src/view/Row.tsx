@@ -2,7 +2,7 @@
 import type * as P from "../protocol.generated";
 import type { CommandOutput, Entry } from "../shared/messages";
 import { counted, tokens } from "../shared/wording";
-import { Fold, Icon, IconButton, Markdown, PathLink, Spinner } from "./controls";
+import { Fold, Icon, Markdown, PathLink, Spinner } from "./controls";
 import { Diff } from "./Diff";
 import { tell } from "./host";
 import { labelOf } from "./store";
@@ -55,12 +55,7 @@ export function Row({ entry, live, readOnly }: RowProps) {
     case "review":
       return <Review item={entry} />;
     case "notice":
-      return (
-        <div class={`notice ${entry.level}`} role={entry.level === "error" ? "alert" : undefined}>
-          <Icon name={entry.level} tone={LEVEL_TONES[entry.level]} />
-          <span>{visible(entry.text)}</span>
-        </div>
-      );
+      return <Notice item={entry} />;
     case "command_output":
       return <Output output={entry} />;
     default:
@@ -98,9 +93,47 @@ function Prompt({
       )}
       {!steering && !readOnly && (
         <div class="prompt-actions on-hover">
-          <IconButton icon="discard" label="Restore to here" onClick={() => tell("restore", turn)} />
-          <IconButton icon="git-branch" label="Branch from here" onClick={() => tell("branch", turn)} />
+          <button
+            class="quiet"
+            aria-label="Restore to here"
+            title="Restore to here: go back to just before this prompt"
+            onClick={() => tell("restore", turn)}
+          >
+            <Icon name="discard" /> Restore
+          </button>
+          <button
+            class="quiet"
+            aria-label="Branch from here"
+            title="Branch from here: start a new chat from just before this prompt"
+            onClick={() => tell("branch", turn)}
+          >
+            <Icon name="git-branch" /> Branch
+          </button>
         </div>
+      )}
+    </div>
+  );
+}
+
+/** Of one that only informs, the first line is enough. */
+function Notice({ item: { level, text } }: { item: P.Notice }) {
+  const [first, ...rest] = visible(text).split("\n");
+  return (
+    <div class={`notice ${level}`} role={level === "error" ? "alert" : undefined}>
+      <Icon name={level} tone={LEVEL_TONES[level]} />
+      {level === "info" && rest.length ? (
+        <details>
+          <summary>
+            {first} <span class="link">Details</span>
+          </summary>
+          <pre>{rest.join("\n")}</pre>
+        </details>
+      ) : (
+        <span>
+          {visible(text)
+            .split(/`([^`\n]+)`/)
+            .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece))}
+        </span>
       )}
     </div>
   );

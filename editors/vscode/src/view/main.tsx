@@ -12,12 +12,13 @@ import { Conversation, SubagentTranscript } from "./Conversation";
 import { Dock } from "./Dock";
 import { tell } from "./host";
 import { Banner, NotReady, Welcome } from "./pages";
+import { TrustOffer } from "./questions";
 import { entries, openSubagent, receive, resets, state } from "./store";
 
 const noEntries = computed(() => entries.value.length === 0);
 
 function App() {
-  const { phase, demo, needsKey, errand, canRedo } = state.value;
+  const { phase, demo, needsKey, errand, canRedo, untrusted } = state.value;
   if (phase.name !== "ready") return <NotReady phase={phase} />;
   if (openSubagent.value) return <SubagentTranscript subagent={openSubagent.value} />;
   const empty = noEntries.value && !errand && !canRedo;
@@ -26,6 +27,7 @@ function App() {
       {(demo || (needsKey && !empty)) && <Banner />}
       {empty ? <Welcome key={resets.value} /> : <Conversation key={resets.value} />}
       <footer>
+        {untrusted[0] && <TrustOffer server={untrusted[0]} />}
         <Dock />
         <Composer />
       </footer>

@@ -10,7 +10,7 @@ import { state } from "./store";
 import { terminalText } from "./text";
 
 const DEMO_PROMPT = "The median test fails. Find out why, and fix it.";
-const INSTALL = "```sh\nuv tool install seek-rpc\n```";
+const INSTALL = "```sh\nuv tool install .\n```";
 
 const Run = ({
   command,
@@ -61,7 +61,7 @@ export function NotReady({ phase }: { phase: Phase }) {
     case "missing":
       return (
         <Page title="seek was not found">
-          <p>Install it on the machine that holds your files:</p>
+          <p>On the machine that holds your files, run this in a clone of seek's repository:</p>
           <Markdown text={INSTALL} />
           <p>These paths were tried:</p>
           <pre class="result">{phase.tried.join("\n")}</pre>

@@ -1,21 +1,33 @@
 /** What waits for the user's decision: approvals, and what `/distill` proposes. */
 import { useState } from "preact/hooks";
-import type { Approval, ApprovalRequest, MemoryEntry } from "../protocol.generated";
+import type { Approval, ApprovalRequest, MemoryEntry, ProjectServer } from "../protocol.generated";
 import { Icon, Markdown } from "./controls";
 import { Diff } from "./Diff";
 import { tell } from "./host";
-import { focusRequests } from "./store";
+import { entries, focusRequests } from "./store";
 import { visible } from "./text";
+import { toolName } from "./tools";
 
 /** During IME composition, Enter picks a candidate. Safari ends it early, and marks the key 229. */
 export const composing = (event: KeyboardEvent) =>
   event.isComposing || (event as { keyCode: number }).keyCode === 229;
 
+const UNSANDBOXED = "Run outside the sandbox";
+
+function headingOf({ summary, command }: ApprovalRequest): string {
+  if (command === undefined) return visible(summary);
+  if (summary.startsWith(UNSANDBOXED)) return `${UNSANDBOXED}?`;
+  // Whatever the summary says beside the command must be seen.
+  return `Run ${command.trim()}`.startsWith(summary.replace(/…$/, ""))
+    ? "Run this command?"
+    : visible(summary);
+}
+
 export function Question({ request }: { request: ApprovalRequest }) {
   const { item_id, summary, command, diff, always } = request;
   const [reason, setReason] = useState("");
-  // A summary that says more than the command, such as that it leaves the sandbox, is the heading.
-  const routine = `Run ${command?.trim() ?? ""}`.startsWith(summary.replace(/…$/, ""));
+  const item = entries.value.findLast(({ id }) => id === item_id);
+  const serverCall = item?.type === "tool_call" && item.tool.startsWith("mcp__") && item;
   const answer = (decision: Approval["decision"]) => {
     tell("answer", item_id, { decision, reason: (decision === "deny" && reason.trim()) || undefined });
     focusRequests.value++; // The focused button is about to go.
@@ -24,13 +36,25 @@ export function Question({ request }: { request: ApprovalRequest }) {
     <section class="card question" aria-label="Approval">
       <header>
         <Icon name="shield" />
-        <strong role="alert">{routine ? "Run this command?" : visible(summary)}</strong>
+        <strong role="alert">
+          {serverCall ? `Call the tool “${toolName(serverCall.tool)}”?` : headingOf(request)}
+        </strong>
       </header>
       {command && <pre class="full-command">{visible(command)}</pre>}
+      {serverCall && <pre class="full-command">{visible(JSON.stringify(serverCall.arguments, null, 2))}</pre>}
       {diff && <Diff diff={diff} path={/^\+\+\+ (.*)/m.exec(diff)?.[1]} />}
       <div class="padded stack">
+        {summary.startsWith(UNSANDBOXED) && (
+          <div class="small">
+            It can use the network and change any of your files, also where undo can't reach.
+          </div>
+        )}
         <div class="buttons">
-          <button class="primary" onClick={() => answer("allow")}>
+          <button
+            class="primary"
+            title="Ctrl+Enter or Cmd+Enter, in an empty prompt"
+            onClick={() => answer("allow")}
+          >
             Allow
           </button>
           {always && (
@@ -44,7 +68,7 @@ export function Question({ request }: { request: ApprovalRequest }) {
         </div>
         {always && (
           <div class="dim small">
-            Always covers <code>{visible(always.join(", "))}</code> in this project.
+            “Always” covers <code>{visible(always.join(", "))}</code> in this project.
           </div>
         )}
         <input
@@ -61,10 +85,36 @@ export function Question({ request }: { request: ApprovalRequest }) {
   );
 }
 
+export const TrustOffer = ({ server: { name, source, runs, digest } }: { server: ProjectServer }) => (
+  <section class="card question" aria-label={`Trust ${name}`}>
+    <header>
+      <Icon name="plug" />
+      <strong>Trust the MCP server “{visible(name)}”?</strong>
+    </header>
+    <pre class="full-command">{visible(runs)}</pre>
+    <div class="padded stack">
+      <div class="small">
+        This project's <code>{source}</code> names it. It would run outside the sandbox.
+      </div>
+      <div class="buttons">
+        <button class="secondary" onClick={() => tell("trust", digest, true)}>
+          Trust
+        </button>
+        <button
+          class="secondary"
+          title="/trust can turn it on later"
+          onClick={() => tell("trust", digest, false)}
+        >
+          Leave it off
+        </button>
+      </div>
+    </div>
+  </section>
+);
+
 export function Candidate({ candidate }: { candidate: MemoryEntry }) {
   const [edited, edit] = useState<MemoryEntry | undefined>(undefined);
   const field = (key: "name" | "tagline" | "content", entry: MemoryEntry) => ({
-    "aria-label": key,
     value: entry[key],
     onInput: (event: Event) => edit({ ...entry, [key]: (event.currentTarget as HTMLInputElement).value }),
   });
@@ -73,14 +123,23 @@ export function Candidate({ candidate }: { candidate: MemoryEntry }) {
       <header>
         <Icon name="bookmark" />
         <strong>Remember this?</strong>
-        <span class="remark clip">{visible(candidate.name)}</span>
+        <span class="remark clip if-wide">{visible(candidate.name)}</span>
       </header>
       <div class="padded stack">
         {edited ? (
           <>
-            <input {...field("name", edited)} />
-            <input {...field("tagline", edited)} />
-            <textarea rows={5} {...field("content", edited)} />
+            <label>
+              Name
+              <input {...field("name", edited)} />
+            </label>
+            <label>
+              Tagline
+              <input {...field("tagline", edited)} />
+            </label>
+            <label>
+              Content
+              <textarea rows={4} {...field("content", edited)} />
+            </label>
           </>
         ) : (
           <>

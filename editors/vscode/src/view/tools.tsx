@@ -14,10 +14,15 @@ const FILE_ICONS = { add: "new-file", update: "edit", delete: "trash" };
 const TOOLS: Record<string, { icon: string; verb: string; argument?: string }> = {
   read: { icon: "file", verb: "Read" },
   list_dir: { icon: "folder", verb: "Listed" },
+  // These two are a `tool_call` only if they failed before there was a diff.
+  edit: { icon: "edit", verb: "Could not edit" },
+  write: { icon: "edit", verb: "Could not write" },
   grep: { icon: "search", verb: "Searched for", argument: "pattern" },
   job: { icon: "server-process", verb: "Jobs:", argument: "action" },
   skill: { icon: "book", verb: "Used the skill", argument: "name" },
 };
+
+export const toolName = (tool: string) => visible(tool.replace(/^mcp__(.+?)__/, "$1: "));
 
 function StatusIcon({ status, icon }: { status: Status; icon: string }) {
   if (status === "in_progress") return <Spinner />;
@@ -98,7 +103,7 @@ export function Tool({ item: { tool, arguments: given, result, status } }: { ite
   const known = Object.hasOwn(TOOLS, tool) ? TOOLS[tool] : undefined;
   const text = (name = "") => (typeof given[name] === "string" ? given[name] : undefined);
   const subject = text(known?.argument);
-  const path = text("path");
+  const path = text("path") ?? (tool === "list_dir" ? "." : undefined);
   const line = typeof given.offset === "number" ? given.offset : undefined;
   return (
     <Fold
@@ -107,8 +112,8 @@ export function Tool({ item: { tool, arguments: given, result, status } }: { ite
       }
       title={
         <>
-          {known?.verb ?? visible(tool.replace(/^mcp__(.+?)__/, "$1: "))}{" "}
-          {subject && <code>{visible(subject)}</code>}
+          {known?.verb ?? toolName(tool)} {subject && <code>{visible(subject)}</code>}
+          {subject && path && " in"}
         </>
       }
       aside={path && <PathLink path={path} line={line} />}

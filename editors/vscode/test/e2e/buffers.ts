@@ -32,6 +32,18 @@ export const buffers: Scenarios = {
     await w.titleButton("Undo Last Change");
     await w.holds("poem.txt", "more 😀 unsaved roses\r\n\r\n\r\n\r\nviolets\r\n");
     await shows(w, "violets");
+
+    await w.turn("Again", edit("poem.txt", "roses", "tulips"), "Edited again.");
+    await shows(w, "tulips");
+    await w.openFile("poem.txt");
+    await w.page.keyboard.press("Control+Home");
+    await w.page.keyboard.press("End");
+    await w.page.keyboard.insertText(" of mine");
+    await w.titleButton("Undo Last Change");
+    await w.dialog.getByText("Later edits are in the way").waitFor();
+    await w.answer("Cancel");
+    await shows(w, "tulips of mine");
+    await w.command("File: Revert File");
   },
 
   async "what the user saves during a command is not undone with it"(w) {

@@ -44,6 +44,14 @@ export const chat: Scenarios = {
       w.fetched.filter((url) => url.includes(".invalid")),
       [],
     );
+    const blockedBy = await reply.evaluate(
+      (element) =>
+        new Promise((resolve) => {
+          addEventListener("securitypolicyviolation", (event) => resolve(event.effectiveDirective));
+          element.insertAdjacentHTML("beforeend", '<img src="/a.png">');
+        }),
+    );
+    assert.equal(blockedBy, "img-src");
   },
 
   async "Enter during IME composition sends nothing"(w) {
@@ -95,6 +103,8 @@ export const chat: Scenarios = {
     w.write("list.txt", "first\nsecond\n");
     await w.openFile("list.txt");
     await w.page.keyboard.press("Shift+End");
+    await w.button("Attach list.txt:1").click();
+    await w.button("Remove list.txt:1").click();
     await w.box.fill("@sel");
     await w.view.getByRole("option", { name: "list.txt:1" }).click();
     await w.box.fill("Read @recip");
@@ -137,9 +147,15 @@ export const chat: Scenarios = {
       .filter({ hasText: /balance/i })
       .waitFor();
     await w.picture("errors");
+    await w.model.script({ fail: "bad_key" }, "Back at work.");
+    await w.button("Continue").click();
+    await w.button("Set key").waitFor();
+    await w.picture("bad-key");
+    await w.button("Continue").click();
+    await w.finished("Back at work.");
   },
 
-  async "a hidden or rebuilt view keeps its draft, transcript and approval, and Stop works"(w) {
+  async "a hidden, moved or rebuilt view keeps its draft, transcript and approval, and Stop works"(w) {
     await w.newChat();
     await w.model.script({
       text: "One moment",
@@ -151,7 +167,18 @@ export const chat: Scenarios = {
     await w.box.fill("Half a thought");
     await w.activity("Explorer").click();
     await w.model.release();
-    await w.page.locator(".notification-toast").getByRole("button", { name: "Show" }).click();
+    await w.toast("needs your approval").click();
+    await w.sees("Run this command?");
+
+    await w.command("View: Move View");
+    await w.page.getByPlaceholder("Select a View to Move").fill("seek");
+    await w.choice("seek").click();
+    await w.choice("New Panel Entry").click();
+    await w.page.locator(".part.panel").getByRole("button", { name: "New Chat" }).waitFor();
+    await w.sees("Run this command?");
+    await w.picture("panel");
+    await w.command("View: Reset View Locations");
+    await w.command("seek: Focus Chat");
     await w.sees("Run this command?");
 
     await w.view.locator("body").evaluate((body) => (body.dataset.old = ""));

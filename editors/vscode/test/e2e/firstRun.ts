@@ -27,12 +27,13 @@ export const firstRun: Scenarios = {
   },
 
   async "a key is asked for, survives a restart, and reaches the provider but no file"(w) {
-    await w.button("Choose a provider").click();
+    await w.send("Hello");
     await w.choice("Kimi").click();
     await w.page.getByText("Kimi API key").waitFor();
     await w.quickInput.fill(KEY);
     await w.quickInput.press("Enter");
     await w.sees("What shall we work on?");
+    assert.equal(await w.box.inputValue(), "Hello");
 
     await w.prepareHome();
     process.kill(Number(w.read("../pid")), "SIGKILL");
@@ -50,8 +51,7 @@ export const firstRun: Scenarios = {
     );
   },
 
-  async "a local server is set up by its URL and its model's name"(w) {
-    await w.newChat();
+  async "a local server is set up by its URL and its model's name, and the chat moves to it"(w) {
     await w.view.getByRole("button", { name: /^Model:/ }).click();
     await w.choice("Provider and API key").click();
     await w.choice("Another server").click();
@@ -67,6 +67,7 @@ export const firstRun: Scenarios = {
     }
     await w.button("Model: qwen3").waitFor();
     await w.turn("Hello", "Hello from nearby.");
+    assert.match(await w.model.told(), /Hello there/);
   },
 
   async "a missing or broken executable shows the paths tried, its stderr and the setting"(w) {

@@ -24,7 +24,7 @@ export const longWork: Scenarios = {
       "Nobody calls it.",
       "I need a decision. GOAL BLOCKED",
     );
-    await w.send("Begin");
+    await w.button("Work toward the goal").click();
     await w.button("Allow").click();
     await w.finished("I need a decision.");
     await w.button("Rename the route").click();

@@ -1,27 +1,8 @@
 import assert from "node:assert/strict";
 import { eventually } from "../support/editor";
 import { bash, call, edit } from "../support/model";
+import { CART, FIXED, MENDING, QUANTITY } from "../support/shop";
 import type { Scenarios } from "../support/suite";
-
-const CART = `from decimal import Decimal
-
-TAX = Decimal("0.2")
-
-
-def subtotal(items):
-    return sum(item.price for item in items)
-
-
-def shipping(items):
-    return Decimal(5) if items else Decimal(0)
-
-
-def total(items):
-    return subtotal(items) * (1 + TAX)
-`;
-const QUANTITY = ["item.price for", "item.price * item.quantity for"] as const;
-const SHIPPING = ["(1 + TAX)", "(1 + TAX) + shipping(items)"] as const;
-const FIXED = CART.replace(...QUANTITY).replace(...SHIPPING);
 
 export const review: Scenarios = {
   async "prompt, approve, diff, reject a hunk, restore, redo, reload and resume"(w) {
@@ -29,12 +10,7 @@ export const review: Scenarios = {
     await w.box.waitFor();
     await w.picture("empty");
     await w.model.script(
-      { reasoning: "The sum is the place to look.", calls: [["read", { path: "shop/cart.py" }]] },
-      {
-        text: "`subtotal` ignores quantities, and `total` leaves out shipping.",
-        calls: [["edit", { path: "shop/cart.py", old_string: QUANTITY[0], new_string: QUANTITY[1] }]],
-      },
-      edit("shop/cart.py", ...SHIPPING),
+      ...MENDING,
       bash("sh -c 'echo 4 passed'"),
       "Fixed both in `shop/cart.py:7`. The tests pass.",
     );
@@ -71,9 +47,9 @@ export const review: Scenarios = {
     await w.holds("shop/cart.py", CART.replace(...QUANTITY));
     await w.sees("The tests pass.");
 
-    await w.command("Developer: Reload Window");
-    await w.page.waitForEvent("load");
+    await w.reload();
     await w.sees("The tests pass.");
+    await w.button("Review").click();
     await w.page.locator(".editor.modified").getByText("quantity").waitFor();
     await w.turn("What did you change?", "Only the quantity now.");
     assert.match(await w.model.told(), /too low/);
@@ -90,6 +66,7 @@ export const review: Scenarios = {
     await w.titleButton("Undo Last Change");
     await w.dialog.getByText("Later edits are in the way in 1 file.").waitFor();
     assert.equal(w.read("note.txt"), "mine\n");
+    await w.picture("conflict");
     await w.answer("Overwrite");
     await w.holds("note.txt", "one\n");
     await w.titleButton("Redo Change");

@@ -25,6 +25,8 @@ export const sessions: Scenarios = {
     };
     const rows = w.page.locator(".quick-input-list .monaco-list-row");
     await w.titleButton("Show History");
+    await w.choice("Name a fish").hover();
+    await w.picture("history");
     await w.quickInput.fill("gudgeon");
     await eventually(async () => (await rows.count()) === 1);
     await press("Name a fish", "Rename");
@@ -57,7 +59,10 @@ export const sessions: Scenarios = {
     await w.choice("working").click();
     await w.sees("Slowly does it");
     await w.button("Stop").waitFor();
+    await w.send("/new");
+    await w.sees("What shall we work on?");
     await w.model.release();
+    await w.toast("seek has finished: Take your time").click();
     await w.finished("Slowly does it");
   },
 

@@ -1,11 +1,12 @@
 /** One VS Code serves all the suites, since starting it is the slow part. */
-import { after, before, describe } from "node:test";
+import { after, before, describe, it } from "node:test";
 import { Editor } from "../support/editor";
 import { suite } from "../support/suite";
 import { buffers } from "./buffers";
 import { chat } from "./chat";
 import { firstRun } from "./firstRun";
 import { longWork } from "./longWork";
+import { HAS_SANDBOX, permissions, sandboxed, untrusted } from "./permissions";
 import { review } from "./review";
 import { roots, ROOTS } from "./roots";
 import { sessions } from "./sessions";
@@ -15,7 +16,10 @@ describe("the extension in VS Code", () => {
   before(() => editor.start());
   after(() => editor.stop());
 
-  suite(editor, "at work", {}, { ...review, ...chat, ...buffers, ...longWork, ...sessions });
+  suite(editor, "at work", {}, { ...review, ...chat, ...buffers, ...longWork, ...sessions, ...permissions });
+  if (HAS_SANDBOX) suite(editor, "with a sandbox", { sandbox: true }, sandboxed);
+  else it.skip("with a sandbox, which needs bubblewrap");
   suite(editor, "with two roots", ROOTS, roots);
   suite(editor, "on its first run", { keyless: true }, firstRun);
+  suite(editor, "in a folder that isn't trusted", { untrusted: true }, untrusted);
 });

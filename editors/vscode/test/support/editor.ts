@@ -22,6 +22,7 @@ const SETTINGS = {
   "remote.autoForwardPorts": false,
   "workbench.reduceMotion": "on",
   "editor.cursorBlinking": "solid",
+  "security.workspace.trust.startupPrompt": "never",
   "files.autoSave": "off",
   "git.enabled": false,
   "editor.minimap.enabled": false,
@@ -70,7 +71,7 @@ export class Editor {
     if (!prefix) throw new Error("CODE_SERVER_PREFIX is not set. Run `make e2e`, which sets it.");
     const executablePath = findChromium();
     write(this.seek, `#!/bin/sh\n[ "$1" = demo ] || . ../launch.sh\nexec "${VENV}/seek" "$@"\n`, 0o755);
-    write(join(this.folder, "data", "User", "settings.json"), JSON.stringify(SETTINGS));
+    this.askForTrust(false);
     this.reset();
     const at = (name: string) => join(this.folder, name);
     const node = join(prefix, "bin", "node");
@@ -85,9 +86,7 @@ export class Editor {
     };
     execFileSync(node, [...common, "--install-extension", resolve("seek.vsix")], { env, stdio: "pipe" });
 
-    const flags = ["telemetry", "update-check", "proxy", "workspace-trust"].map(
-      (name) => `--disable-${name}`,
-    );
+    const flags = ["telemetry", "update-check", "proxy"].map((name) => `--disable-${name}`);
     const server = (this.server = spawn(
       node,
       [...common, "--bind-addr", "127.0.0.1:0", "--auth", "none", ...flags],
@@ -105,6 +104,12 @@ export class Editor {
     this.url = await eventually(() => /HTTP server listening on (\S+)/.exec(output)?.[1]);
   }
 
+  /** Holds for the windows that open from now on. */
+  askForTrust(enabled: boolean): void {
+    const settings = { ...SETTINGS, "security.workspace.trust.enabled": enabled };
+    write(join(this.folder, "data", "User", "settings.json"), JSON.stringify(settings));
+  }
+
   /** Changes the machine's settings. */
   configure(changes: object): void {
     Object.assign(this.settings, changes);
@@ -118,8 +123,9 @@ export class Editor {
 
   async stop(): Promise<void> {
     await (this.browser as Browser | undefined)?.close();
-    if (this.server?.exitCode === null)
-      await Promise.all([once(this.server, "exit"), Promise.resolve(this.endServer())]);
+    const exit = this.server?.exitCode === null && once(this.server, "exit");
+    this.endServer();
+    await exit;
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 10 });
   }
 

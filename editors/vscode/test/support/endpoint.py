@@ -34,6 +34,7 @@ with ScriptedEndpoint() as endpoint:
             "requests": len(endpoint.requests),
             "remaining": endpoint.remaining,
             "refusals": endpoint.refusals,
+            "tools": [tool["function"]["name"] for tool in last.json.get("tools", ())] if last else [],
             "told": json.dumps(last.messages, ensure_ascii=False) if last else "",
             "authorization": last and last.headers.get("authorization"),
         }

@@ -29,6 +29,7 @@ interface Status {
   refusals: string[];
   /** The messages of the last request. */
   told: string;
+  tools: string[];
   authorization: string | null;
 }
 

@@ -1,10 +1,24 @@
 /** A group of tests that share a window. A failure leaves a screenshot in .cache/. */
 import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
-import type { Editor } from "./editor";
+import { Editor } from "./editor";
 import { Window, type Setup } from "./window";
 
 export type Scenarios = Record<string, (window: Window) => Promise<void>>;
+
+/** For a script that needs VS Code and one window. */
+export async function withWindow(setup: Setup, work: (window: Window) => Promise<void>): Promise<void> {
+  const editor = new Editor();
+  const window = new Window(editor);
+  try {
+    await editor.start();
+    await window.open(setup);
+    await window.box.waitFor();
+    await work(window);
+  } finally {
+    await window.close().finally(() => editor.stop());
+  }
+}
 
 export function suite(editor: Editor, name: string, setup: Setup, scenarios: Scenarios): void {
   describe(name, () => {

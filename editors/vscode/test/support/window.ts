@@ -17,6 +17,10 @@ export interface Setup {
   second?: string;
   /** The endpoint isn't configured, so no provider has a key. */
   keyless?: boolean;
+  sandbox?: boolean;
+  untrusted?: boolean;
+  /** Device pixels to a CSS pixel. */
+  scale?: number;
 }
 
 export class Window {
@@ -35,17 +39,21 @@ export class Window {
     this.home = join(this.folder, "home");
   }
 
-  async open({ files = {}, second, keyless }: Setup = {}): Promise<void> {
+  async open({ files = {}, second, keyless, sandbox, untrusted = false, scale }: Setup = {}): Promise<void> {
     mkdirSync(this.project, { recursive: true });
     for (const [name, text] of Object.entries(files)) this.write(name, text);
-    await this.prepareHome(keyless);
+    await this.prepareHome(keyless, sandbox);
+    this.editor.askForTrust(untrusted);
     let query = `folder=${this.project}`;
     if (second) {
       const file = join(this.folder, "both.code-workspace");
       write(file, JSON.stringify({ folders: [{ path: "project" }, { path: second }] }));
       query = `workspace=${file}`;
     }
-    const context = await this.editor.browser.newContext({ viewport: { width: 1200, height: 780 } });
+    const context = await this.editor.browser.newContext({
+      viewport: { width: 1200, height: 780 },
+      deviceScaleFactor: scale,
+    });
     context.setDefaultTimeout(PATIENCE_MS);
     context.on("request", (request) => {
       if (/^https?:\/\/(?!127\.0\.0\.1|[^/]*vscode-cdn\.net)/.test(request.url()))
@@ -54,12 +62,12 @@ export class Window {
     this.page = await context.newPage();
     this.view = this.page.frameLocator("iframe.webview.ready").frameLocator("iframe#active-frame");
     await this.page.goto(`${this.editor.url}?${query}`);
-    await this.activity("seek").click();
+    if (!untrusted) await this.activity("seek").click();
   }
 
-  async prepareHome(keyless = false): Promise<void> {
+  async prepareHome(keyless = false, sandbox = false): Promise<void> {
     const { url, config } = await this.model.status();
-    const settings = { ...(keyless ? {} : config), retry: { delay: 0 }, sandbox: false };
+    const settings = { ...(keyless ? {} : config), retry: { delay: 0 }, sandbox };
     write(join(this.home, "config.json"), JSON.stringify(settings));
     // The proxy is the endpoint too, so that no fault can reach a real service.
     const exports = `export SEEK_HOME="${this.home}" HTTPS_PROXY="${url.replace(/\/v1$/, "")}"`;
@@ -93,11 +101,17 @@ export class Window {
   choice = (text: string) =>
     this.page.locator(".quick-input-list .monaco-list-row").filter({ hasText: text }).first();
   answer = (name: string) => this.dialog.getByRole("button", { name, exact: true }).click();
+  toast = (text: string) =>
+    this.page.locator(".notification-toast").filter({ hasText: text }).getByRole("button", { name: "Show" });
   titleButton = (name: string) =>
     this.page.locator(".part.sidebar .title-actions").getByRole("button", { name }).click();
 
   async command(title: string): Promise<void> {
     await this.quickOpen(`>${title}`, title);
+  }
+
+  async reload(): Promise<void> {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
   }
 
   async openFile(name: string): Promise<void> {
@@ -137,6 +151,7 @@ export class Window {
   async newChat(): Promise<void> {
     await this.titleButton("New Chat");
     await this.sees("What shall we work on?");
+    await eventually(() => this.box.evaluate((box) => document.hasFocus() && document.activeElement === box));
   }
 
   async resizeSidebar(width: number): Promise<void> {
@@ -152,9 +167,12 @@ export class Window {
     const folder = process.env.SEEK_SHOTS;
     if (!folder) return;
     const shoot = (variant: string) => this.page.screenshot({ path: join(folder, `${name}-${variant}.png`) });
-    await this.resizeSidebar(220);
-    await shoot("narrow");
-    await this.resizeSidebar(380);
+    // A click on the sash would close a list, and can't get past a dialog.
+    if (!(await this.dialog.isVisible()) && !(await this.quickInput.isVisible())) {
+      await this.resizeSidebar(220);
+      await shoot("narrow");
+      await this.resizeSidebar(380);
+    }
     for (const [variant, [theme = "", kind = ""]] of Object.entries(THEMES).reverse()) {
       this.editor.configure({ "workbench.colorTheme": theme });
       await this.page.locator(`.monaco-workbench.${kind}`).waitFor();

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
+import { glance } from "../../src/view/glance";
 import { MarkdownStream } from "../../src/view/markdown";
 import { placeIn, terminalText, visible } from "../../src/view/text";
 
@@ -56,6 +57,13 @@ it("markup in any position stays text", () => {
   ]) {
     assert.doesNotMatch(html(text), /<b |<img/, text);
   }
+});
+
+it("a diff is cut to its changes, and loses the indentation that they share", () => {
+  const first = "@@ -1,4 +1,4 @@\n far\n   near\n-    old\n+    new\n \n";
+  const last = "@@ -9 +9 @@\n-  -- x\n\\ No newline at end of file\n+  y\n";
+  const shown = [" near", "-  old", "+  new", "@", "--- x", "+y"];
+  assert.deepEqual(glance(`--- a/q\n+++ b/q\n${first}${last}`), shown);
 });
 
 it("a path is told from a dotted name", () => {

@@ -1,0 +1,51 @@
+/** The project's own MCP servers, which stay off until the user trusts them. */
+import * as vscode from "vscode";
+import type { ProjectServer, ProjectTrust } from "../protocol.generated";
+import type { Chats } from "./chats";
+
+const DECLINED = "declinedServers";
+
+export class Trust {
+  /** Those that the user has neither trusted nor declined. */
+  undecided: ProjectServer[] = [];
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+
+  constructor(
+    private readonly chats: Chats,
+    private readonly memory: vscode.Memento,
+  ) {
+    let seen = "";
+    chats.onDidChange(() => {
+      const chat = chats.current;
+      // The server reads the project's files with each turn, and `/trust` may have run.
+      const moment = [chat?.session.id, chat?.busy].join();
+      if (!chat || moment === seen) return;
+      seen = moment;
+      chat.server.request("trust/list", { cwd: chat.session.cwd }).then(
+        (trust) => this.offer(trust),
+        () => undefined, // The next turn reports what is wrong.
+      );
+    });
+  }
+
+  /** By its digest, so that an entry edited since it was shown is not trusted. */
+  async decide(digest: string, trusted: boolean): Promise<void> {
+    const { server, session } = await this.chats.ready();
+    if (!trusted) await this.memory.update(DECLINED, [...this.declined(), digest]);
+    try {
+      if (trusted) await server.request("trust/set", { cwd: session.cwd, servers: [digest] });
+    } finally {
+      this.offer(await server.request("trust/list", { cwd: session.cwd }));
+    }
+  }
+
+  private declined(): string[] {
+    return this.memory.get(DECLINED, []);
+  }
+
+  private offer({ servers }: ProjectTrust): void {
+    this.undecided = servers.filter(({ trusted, digest }) => !trusted && !this.declined().includes(digest));
+    this.changed.fire();
+  }
+}

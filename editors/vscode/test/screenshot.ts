@@ -1,0 +1,27 @@
+/** Takes the picture that the README and the manual show. */
+import { eventually } from "./support/editor";
+import { bash } from "./support/model";
+import { CART, MENDING } from "./support/shop";
+import { withWindow } from "./support/suite";
+
+const TESTS = `import unittest
+from types import SimpleNamespace
+
+from shop.cart import total
+
+
+class CartTest(unittest.TestCase):
+    def test_total(self):
+        self.assertEqual(total([SimpleNamespace(price=10, quantity=2)]), 29)
+`;
+
+void withWindow({ files: { "shop/cart.py": CART, "test_cart.py": TESTS }, scale: 1.5 }, async (w) => {
+  await w.model.script(...MENDING, bash("python3 -B -m unittest"), "Both are fixed, and the test passes.");
+  await w.send("The cart's total is too low. Fix it.");
+  await w.resizeSidebar(420);
+  await w.button("Allow").click();
+  await w.button("Review").click();
+  await eventually(async () => (await w.page.getByText("Reject change").count()) === 2);
+  await w.view.locator(".prompt").hover();
+  await w.page.screenshot({ path: process.argv[2] });
+});
