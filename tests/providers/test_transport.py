@@ -74,6 +74,12 @@ def test_a_server_that_speaks_no_http_is_a_clear_error(runner, connect):
         ask_twice(runner, connect, b"SSH-2.0-OpenSSH\r\n")
 
 
+def test_an_error_whose_body_is_cut_keeps_its_status(runner, connect):
+    cut = sized(b"Who are you?", b"HTTP/1.1 401 Unauthorized\r\n")[:-3]
+    with pytest.raises(ModelError, match="failed: HTTP 401"):
+        ask_twice(runner, connect, cut, closes=True)
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_tls_is_verified_and_kept_alive(runner, connect, tmp_path, monkeypatch):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
