@@ -48,7 +48,7 @@ class Agent:
             while turn.steering:
                 scribe.record(turn.steering.pop(0))
             try:
-                with ReplyStream(scribe) as stream:
+                with ReplyStream(turn) as stream:
                     reply = await turn.model.reply(scribe.log.state.request(), stream)
                 break
             except ContextOverflowError as overflow:

@@ -3,19 +3,19 @@
 from asyncio import CancelledError
 from typing import Self
 
-from seek_rpc.agent.scribe import Scribe
+from seek_rpc.agent.turn import Turn
 from seek_rpc.core.events import ItemDelta, StepRetrying
 from seek_rpc.core.items import AgentMessage, Reasoning
 from seek_rpc.core.messages import Assistant
 from seek_rpc.core.model import Retry
+from seek_rpc.core.usage import Usage
 from seek_rpc.sessions.records import Replied
 from seek_rpc.sessions.transcript import new_item_id, reasoning_id
 
 
 class ReplyStream:
-    def __init__(self, scribe: Scribe) -> None:
-        self._scribe = scribe
-        self._turn = scribe.turn
+    def __init__(self, turn: Turn) -> None:
+        self._scribe, self._turn, self._spend = turn.scribe, turn.scribe.turn, turn.spend
         self._begin_attempt()
 
     def _begin_attempt(self) -> None:
@@ -44,6 +44,9 @@ class ReplyStream:
         when = f"Retrying in {retry.delay:.1f} s ({retry.attempt} of {retry.max_attempts})."
         self._scribe.notice(f"{retry.reason.rstrip('.')}. {when}", "warning")
 
+    def wasted(self, usage: Usage) -> None:
+        self._spend(usage)
+
     def __enter__(self) -> Self:
         return self
 
@@ -58,8 +61,8 @@ class ReplyStream:
 class Unheard:
     """Listens to a request whose reply is not part of the conversation."""
 
-    def __init__(self, scribe: Scribe) -> None:
-        self._scribe = scribe
+    def __init__(self, turn: Turn) -> None:
+        self._scribe, self._spend = turn.scribe, turn.spend
 
     def text(self, delta: str) -> None:
         pass
@@ -69,3 +72,6 @@ class Unheard:
 
     def retrying(self, retry: Retry) -> None:
         self._scribe.host.publish(StepRetrying(self._scribe.log.id, retry))
+
+    def wasted(self, usage: Usage) -> None:
+        self._spend(usage)

@@ -55,9 +55,7 @@ class Summariser:
     async def _reply(self, messages: list[Message]) -> str:
         self.turn.check_cost()
         # With the session's own prompt and tools, so that the request extends the cached prefix.
-        reply = await self.turn.model.reply(
-            self.turn.scribe.log.state.request(messages), Unheard(self.turn.scribe)
-        )
+        reply = await self.turn.model.reply(self.turn.scribe.log.state.request(messages), Unheard(self.turn))
         self.turn.spend(reply.usage)
         if reply.finish_reason == "length":
             raise ModelError("The model's reply was cut off by its output limit, so nothing was changed.")

@@ -3,11 +3,13 @@
 import asyncio
 import base64
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from attrs import evolve, frozen
 
 from seek_rpc.core.keys import KnownKeys
+from seek_rpc.core.messages import Assistant
 from seek_rpc.core.model import (
     ContextOverflowError,
     Effort,
@@ -79,10 +81,11 @@ class ChatModel:
             body, credential = await encoder.encode(request), self._link.credential()
             size, decoder = estimate_prompt(body, encoder.images), ReplyDecoder(self._provider, listener)
             try:
-                await self._stream(body, credential, decoder)
-                message, finish_reason = decoder.finish(encoder.tool_names)
-                if self._window_can_be_asked:
-                    await self._ask_for_window(credential, size)
+                with self._counting_waste(decoder, listener):
+                    await self._stream(body, credential, decoder)
+                    message, finish_reason = decoder.finish(encoder.tool_names)
+                    if self._window_can_be_asked:
+                        await self._ask_for_window(credential, size)
             except Failure as failure:
                 if failure.blames_an_image and encoder.images:  # Or else it would fail every later turn too.
                     encoder.leave_out(encoder.images[self._images_taken :] or encoder.images)
@@ -100,6 +103,15 @@ class ChatModel:
             else:
                 self._images_taken = len(encoder.images)
                 return Reply(message, finish_reason, usage_of(decoder.usage, self.info.prices, size, message))
+
+    @contextmanager
+    def _counting_waste(self, decoder: ReplyDecoder, listener: ReplyListener) -> Iterator[None]:
+        try:
+            yield
+        except (Failure, asyncio.CancelledError):
+            if decoder.usage:
+                listener.wasted(usage_of(decoder.usage, self.info.prices, 0, Assistant()))
+            raise
 
     async def _stream(self, body: bytes, credential: Credential, decoder: ReplyDecoder) -> None:
         link, now = self._link, asyncio.get_running_loop().time

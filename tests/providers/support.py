@@ -32,6 +32,9 @@ class Heard:
             self.retries.append,
         )
 
+    def wasted(self, usage):
+        pass
+
 
 class Client:
     def __init__(self, runner, url, model, *, config=None, environ=None, effort="high", **startup):

@@ -239,3 +239,19 @@ def test_ollama_is_never_left_to_drop_the_start_of_a_conversation(world, serve):
     session.turn("word " * 1000)
     assert session.events("usage/updated")[-1]["context_window"] == 4096
     assert max(len(request.body) for request in ollama.requests[1:]) < 4096 * 4
+
+
+def test_what_a_failed_or_cancelled_attempt_reports_is_counted(world):
+    def reply(tokens, **more):
+        return Say("Text", usage={"prompt_tokens": tokens}, **more)
+
+    session = world.session()
+    world.script(reply(100, finish_reason="aborted"), Cut(reply(7)), reply(20))
+    assert session.turn()["usage"]["prompt_tokens"] == 120
+    assert session.events("usage/updated")[-1]["context_tokens"] < 100
+
+    world.script(reply(3000, usage_at="every", hold=threading.Event()))
+    session.start()
+    session.wait("item/delta")
+    session.call("turn/cancel")
+    assert session.finish()["usage"]["prompt_tokens"] == 3000
