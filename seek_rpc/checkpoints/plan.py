@@ -109,7 +109,7 @@ class Plan:
         if self._force:
             message += "No redo could bring them back (too large, special or unreadable): move them away."
         else:
-            message += "Use force to overwrite them; a redo brings them back."
+            message += "Use --force to overwrite them; a redo brings them back."
         raise SeekError("conflict", message, paths)
 
     def _changes(self, path: str) -> bool:

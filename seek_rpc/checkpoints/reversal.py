@@ -68,10 +68,8 @@ class Reverser:
             doubtful, self._left = sorted(self._left), {}
             chosen = self._choose(candidates, most, wanted, allow_uncertain=True)
             if chosen and not self._force:
-                message = (
-                    f"Someone else may have changed {images.some_of(doubtful)}. Use force to undo it anyway."
-                )
-                raise SeekError("conflict", message, doubtful)
+                message = f"Someone else may have changed {images.some_of(doubtful)}."
+                raise SeekError("conflict", f"{message} Use --force to undo it anyway.", doubtful)
         if not chosen:
             message = "There is nothing to undo."
             if self._left:
@@ -158,7 +156,7 @@ class Reverser:
             elif CONVERSATION in paths:
                 message = "The conversation has gone on since it was rewound, so it can't be put back."
                 if not self._force:
-                    raise SeekError("conflict", f"{message} Use force to redo the files alone.")
+                    raise SeekError("conflict", f"{message} Use --force to redo the files alone.")
                 self._left["."] = message
             for path, delta in deltas_in(operation).items():
                 if path in paths:
@@ -175,7 +173,7 @@ class Reverser:
         plan = self._plan
         if self._lost and not self._force:
             names = images.some_of(sorted(self._lost))
-            message = f"A command destroyed what only git held of {names}. Use force to take back the rest."
+            message = f"A command destroyed what only git held of {names}. Use --force to take back the rest."
             raise SeekError("store_damaged", message, sorted(self._lost))
         self._left |= dict.fromkeys(self._lost, LOST)
         writes = plan.writes()

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
+from attrs import evolve
+
+from seek_rpc.app.library import has_folder
 from seek_rpc.app.wording import describe_reversal
 from seek_rpc.checkpoints.history import History
 from seek_rpc.cli.declaration import Flag
@@ -25,6 +28,8 @@ VERB_STYLES: dict[str, Style] = {"created": "green", "changed": "cyan", "removed
 
 def chosen_history(invocation: Invocation) -> tuple[History, Summary]:
     summary = invocation.library.store.summary(invocation.session_id())
+    if invocation.settings.flags.dir is not None and not has_folder(summary):  # It has moved there.
+        summary = evolve(summary, cwd=str(invocation.settings.dir))
     return invocation.library.history(summary, Editor()), summary
 
 

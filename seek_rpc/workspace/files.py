@@ -115,7 +115,7 @@ def make_private_dir(path: Path | str) -> None:
 def read_user_text(path: Path | str) -> str:
     """A settings or prompt file as people save it, with `\\n` for each line ending. Raises SeekError."""
     try:
-        with open_regular(path) as file:
+        with open_regular(os.path.expanduser(path)) as file:
             data = file.read()
         encoding = marked_encoding(data) or UTF8
         text = data.removeprefix(encoding.bom).decode(encoding.name)

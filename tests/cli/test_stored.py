@@ -162,3 +162,11 @@ def test_doctor_shows_no_key_and_sends_nothing(world):
     assert world.endpoint.connections == 0
     done = world.seek("doctor", "--system-prompt-file", "gone.md")
     assert (done.returncode, "fault prompt   Can't read gone.md" in done.stdout) == (1, True)
+
+
+def test_undo_follows_a_folder_that_has_moved(world):
+    world.script(write("a", "new\n"), "Done.")
+    output(world.seek("-p", "Go", "--session", "moved"))
+    world.project = world.project.rename(world.folder / "elsewhere")
+    output(world.seek("undo", "--session", "moved", "--dir", world.project))
+    assert world.read("a") is None

@@ -48,6 +48,8 @@ async def restore(typed: Typed) -> Response:
     if len(words) != 1:
         raise typed.misuse()
     turn = typed.session.info.turns if words[0] == "last" else typed.number(words[0])
+    if words[0] == "last" and scope == "files" and (found := await typed.session.changes().checkpoints()):
+        turn = found[-1].turn  # A later one changed no file.
     dry_run = "--dry-run" in flags
     reversal = await typed.session.changes().restore(
         turn, scope, "--everything" in flags, dry_run, "--force" in flags
