@@ -19,6 +19,14 @@ OTHER_ENCODINGS = (
     *("gbk", "cp932", "euc_jp", "cp949", "big5", "gb18030"),
     *("cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"),
 )
+# Statistics misjudge a few words. Those go to the first encoding in which they are all common characters.
+FEW_HIGH_BYTES = 100
+_COMMON_CHARACTERS = {
+    "gbk": rb"[\xa1-\xa3\xb0-\xd7][\xa1-\xfe](?! [\x80-\xff])",  # With spaces, it may be Korean.
+    "cp1252": rb"[\x80\x85\x91-\x97\x99\x9c\xa0\xa1\xa3\xa7\xa9\xab\xae\xb0\xb5\xbb\xbf-\xef\xf1-\xfc]{1,3}"
+    rb"(?![\x80-\xff])",
+    "cp932": rb"[\x81-\x83\x88-\x98][\x40-\x7e\x80-\xfc]",
+}
 
 
 @frozen
@@ -118,6 +126,10 @@ def _guess(data: bytes) -> Encoding:
     as_utf8 = evidence.decode(errors="replace")
     if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) >= 4 * as_utf8.count("\ufffd"):
         return UTF8  # With a stray byte or two.
+    if len(evidence) - len(evidence.decode("ascii", "ignore")) <= FEW_HIGH_BYTES:
+        for name, common in _COMMON_CHARACTERS.items():
+            if re.fullmatch(rb"(?:[\0-\x7f]|%b)*" % common, evidence):
+                return Encoding(name)
     # Latin scripts have their high bytes one by one, and the others in runs.
     latin = len(re.findall(rb"[\x80-\xff]{3}", evidence)) * 4 < len(re.findall(rb"[\x80-\xff]+", evidence))
     candidates = LATIN_ENCODINGS + OTHER_ENCODINGS if latin else OTHER_ENCODINGS

@@ -106,3 +106,18 @@ def test_pipes_and_devices_never_block(bench):
     assert "not a regular file" in bench.fails("edit", path="pipe", old_string="a", new_string="b")
     assert "not a regular file" in bench.fails("grep", path="pipe", pattern="x")
     assert bench.ok("grep", pattern="x") == "No matches."
+
+
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("gbk", ["好", "名字", "用Python写"]),
+        ("shift_jis", ["表示", "日本語", "テスト", "設定"]),
+        ("cp1252", ["5€", "25°C", "¿Qué?", "«été»", "Größe", "ação"]),
+        ("cp949", ["한국어 테스트"]),
+    ],
+)
+def test_a_word_or_two_is_enough_to_tell_a_common_encoding(bench, encoding, texts):
+    for text in texts:
+        bench.put({"a": f'x = "{text}"\n'.encode(encoding)})
+        assert text in bench.ok("read", path="a")
