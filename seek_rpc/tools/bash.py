@@ -23,6 +23,7 @@ from seek_rpc.tools.output import Output
 from seek_rpc.tools.sandbox.cell import Cell
 from seek_rpc.tools.sandbox.policy import HINT, looks_stopped
 from seek_rpc.tools.shell.judge import Judgement, judge
+from seek_rpc.tools.shell.mentions import asks_git_for_secret
 from seek_rpc.workspace.paths import Workspace
 from seek_rpc.workspace.survey import Surveyor
 
@@ -69,7 +70,7 @@ class Bash(Tool[BashArguments]):
         need = self._judge(arguments.command).need
         if not self._has_sandbox():
             return need
-        if arguments.outside_sandbox:
+        if _goes_outside(arguments, need):
             # Even `git status` asks: a sandboxed command may have made a repository that runs something.
             return evolve(need, read_only=False, rules=need.rules or (arguments.command,))
         return evolve(need, sandboxable=need.read_only or self._survey is not None)
@@ -79,7 +80,8 @@ class Bash(Tool[BashArguments]):
         if not line.strip() or "\0" in line:
             return Failed("`command` is empty." if "\0" not in line else "`command` holds a NUL character.")
         judgement = self._judge(line)
-        where = " outside the sandbox:" if arguments.outside_sandbox and self._has_sandbox() else ""
+        outside = self._has_sandbox() and _goes_outside(arguments, judgement.need)
+        where = " outside the sandbox:" if outside else ""
         summary = f"Run{where} {first_line(self._keys.blank(line))}"
         item = CommandExecution(command=line)
         return Action(summary, lambda run: or_failed(self._run(judgement, arguments, run)), item)
@@ -166,6 +168,10 @@ class Bash(Tool[BashArguments]):
         item = evolve(item, aggregated_output=printed, exit_code=code)
         text = "\n".join(filter(None, [printed.rstrip("\n"), *notes])) if notes else printed or "[No output.]"
         return Done(text, item) if code == 0 else Failed(text, item)
+
+
+def _goes_outside(arguments: BashArguments, need: RunCommand) -> bool:
+    return arguments.outside_sandbox or (need.names_secret and asks_git_for_secret(arguments.command))
 
 
 async def _left_processes(command: Command) -> bool:

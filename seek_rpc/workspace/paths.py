@@ -13,13 +13,14 @@ Zone = Literal["inside", "outside", "protected", "secret"]
 # What is written here gets run by git, seek or the editor, outside any approval.
 PROTECTED_FOLDERS = (".git", ".seek", ".vscode")
 SECRET_NAMES = (
-    *(".env", ".env.*", "*.env", ".envrc"),
+    *(".env", ".env.*", ".env-*", ".env_*", ".env~", "*.env", ".envrc", ".dev.vars"),
     *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd"),
-    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore"),
     *("credentials.json", "secrets.json", "secrets.yaml", "secrets.yml", "secrets.toml"),
 )
 SECRET_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube")
-TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
+TEMPLATE_ENDINGS = ("example", "sample", "template", ".dist")
 
 _secret_name = re.compile("|".join(map(fnmatch.translate, SECRET_NAMES))).match
 

@@ -77,6 +77,26 @@ def test_secrets_cannot_be_read_and_git_does_not_miss_them(box, world, anyone):
     assert world.git("ls-files", "-v", "tls") == "H tls/a.pem\n"
 
 
+def test_secrets_of_another_project_of_the_environment_and_of_git_stay_unread(box, world):
+    world.commit({"prod.env": "hush"})
+    world.write({"../other/.env": "hush", "../other/a.pem": "hush", "../other/plain": "open"})
+    world.env |= {"GITHUB_TOKEN": "hush-hush", "TOKENIZER": "open-open"}
+    box.open()
+
+    *_, shown = box.run(
+        "cat ../other/a.pem ~/other/.env",
+        "cd ../other && cat a.pem .e*",
+        "git show HEAD:prod.env",
+        "cat ../other/plain; echo $TOKENIZER $GITHUB_TOKEN",
+    )
+
+    assert "hush" not in world.told
+    assert shown.startswith("openopen-open withheld")
+    assert [request["summary"] for request in box.asked] == [
+        "Run outside the sandbox: git show HEAD:prod.env"
+    ]
+
+
 def test_a_new_protected_folder_is_set_aside_and_no_placeholder_stays(box, world):
     world.commit({".gitignore": "data/\n"})
     box.open()

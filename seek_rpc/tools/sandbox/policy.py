@@ -41,6 +41,11 @@ _UNREACHABLE = re.compile(
     r"(https?|ftp|all)_proxy|ssh_auth_sock|dbus_session_bus_address|(wayland_)?display|krb5ccname|te?mp",
     re.IGNORECASE,
 )
+_CREDENTIAL = re.compile(
+    r"(\w*_)?(token|secret|(pg)?password|passwd|passphrase|(api|access|secret|private)_?key)", re.IGNORECASE
+)
+# Not left out, since many programs refuse to start without their variable.
+WITHHELD_VALUE = "withheld-by-the-sandbox"
 
 WAY_OUT = "call bash again with `outside_sandbox`, which asks the user"
 HINT = f"[The sandbox may have stopped this. If it is needed, {WAY_OUT}.]"
@@ -48,7 +53,7 @@ _SYMPTOMS = re.compile(
     r"read-only file ?system|permission denied|operation not permitted|resource busy|^bwrap: "
     r"|\b(erofs|eacces|eperm|ebusy|eai_again|enotfound|enetunreach|econnrefused)\b|network is unreachable"
     r"|name resolution|(not|n't|unable to) (resolve host|connect)|name or service not known|dns error"
-    r"|connection refused|failed to connect|cannot connect",
+    r"|connection refused|failed to connect|cannot connect|" + WITHHELD_VALUE,
     re.MULTILINE,
 )
 
@@ -64,11 +69,15 @@ def credentials(home: str, environ: Mapping[str, str]) -> Iterator[str]:
             yield os.path.realpath(path)
 
 
-def reachable(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if not _UNREACHABLE.fullmatch(name)}
+def environment(environ: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: WITHHELD_VALUE if len(value) >= 8 and _CREDENTIAL.fullmatch(name) else value
+        for name, value in environ.items()
+        if not _UNREACHABLE.fullmatch(name)
+    }
 
 
 def looks_stopped(line: str, output: str, code: int | None) -> bool:
     """A pipe or a `;` can hide a failure, so the last words of a success count too."""
-    silent = bool(code) and not output and re.search(r"\b(curl|wget|nc)\b", line) is not None
+    silent = bool(code) and not output and re.search(r"\b(curl|wget|nc|git stash)\b", line) is not None
     return silent or _SYMPTOMS.search((output[-500:] if code == 0 else output).lower()) is not None

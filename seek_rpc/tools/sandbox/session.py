@@ -18,6 +18,7 @@ from seek_rpc.tools.sandbox import policy
 from seek_rpc.tools.sandbox.inventory import Inventory, Stocktaker
 from seek_rpc.tools.sandbox.mounts import Layout, StandIn
 from seek_rpc.tools.sandbox.repositories import Indexes, enclosing, git_folders
+from seek_rpc.tools.shell.mentions import secrets_within_reach
 from seek_rpc.workspace.paths import PROTECTED_FOLDERS, Workspace
 from seek_rpc.workspace.survey import Surveyor, outermost
 
@@ -54,7 +55,7 @@ class Sandbox:
 
     def enter(self, line: str, writable: bool, environ: Mapping[str, str]) -> Stay:
         """Raises SeekError or OSError if it can't be made safe."""
-        stay = Stay(writable, policy.reachable(environ))
+        stay = Stay(writable, policy.environment(environ))
         home = os.path.realpath(environ.get("HOME") or os.path.expanduser("~"))
         stay.hidden = {str(self._workspace.home), *policy.credentials(home, environ)}
         if not writable:
@@ -65,6 +66,8 @@ class Sandbox:
             return self._furnish(stay, line, home, Inventory())
         try:
             inventory = self._inventory(stay)
+            named = secrets_within_reach(line, self._workspace)
+            inventory.secret.update(itertools.filterfalse(self._is_inside, named))
             self._reserve_names(stay)
             stay.protected = inventory.protected | stay.held.keys()
             return self._furnish(stay, line, home, inventory)

@@ -1,5 +1,6 @@
-"""Keeps secret files out of read-only commands that reach files without naming them.
+"""What is added to a command line so that it can run unattended.
 
+Most of it keeps secret files out of read-only commands that reach files without naming them.
 Asking before each `rg foo` and `git diff` would be safe too, and nobody would use it.
 """
 
@@ -76,3 +77,14 @@ FUNCTIONS = {
         'export GIT_INDEX_FILE=$copy; "$@" ); '
     ),
 }
+# Where other programs give up at the end of input, these go on to wait for keys on their stderr.
+_EDITORS = (
+    "vi() { VIMINIT='autocmd VimEnter * cquit' command vi \"$@\"; }; "
+    "vim() { VIMINIT='autocmd VimEnter * cquit' command vim \"$@\"; }; "
+    "nvim() { command nvim --cmd 'autocmd UIEnter * cquit' \"$@\"; }; "
+)
+_runs_editor = re.compile(r"(?:^|[;&|({] *|\b(?:do|then|else) +)(?:vi|n?vim)(?!\S)", re.MULTILINE).search
+
+
+def for_editors(line: str) -> str:
+    return _EDITORS if _runs_editor(line) else ""

@@ -1,23 +1,20 @@
 """What a command line needs leave for. When in doubt: everything, and for this exact line only."""
 
-import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from string import ascii_letters
 
 from attrs import frozen
 
 from seek_rpc.core.tool import RunCommand
-from seek_rpc.tools.shell import guards, programs
+from seek_rpc.tools.shell import guards, mentions, programs
 from seek_rpc.tools.shell.readers import IsFolder, as_reader
-from seek_rpc.tools.shell.syntax import LONGEST_LINE, Part, split
-from seek_rpc.workspace.paths import Workspace, is_secret, real
+from seek_rpc.tools.shell.syntax import Part, split
+from seek_rpc.workspace.paths import Workspace, real
 
 MOST_FOLDERS = 8
-MOST_WORDS = 100  # Judging runs on the event loop, and asks the disk about each.
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:\-]*")
 
 
@@ -29,7 +26,7 @@ class Judgement:
 
 def judge(line: str, workspace: Workspace, search_path: str) -> Judgement:
     parts = split(line)
-    if not parts or sum(len(part.words) for part in parts) > MOST_WORDS:
+    if not parts or sum(len(part.words) for part in parts) > mentions.MOST_WORDS:
         return _exact(line, workspace)
     rules: list[str] = []
     insertions: list[tuple[int, str]] = []
@@ -57,7 +54,8 @@ def judge(line: str, workspace: Workspace, search_path: str) -> Judgement:
 
 
 def _exact(line: str, workspace: Workspace) -> Judgement:
-    return Judgement(RunCommand(line, False, (line,), names_secret=_names_secret(line, workspace)), line)
+    names_secret = any(mentions.secrets(line, workspace)) or mentions.asks_git_for_secret(line)
+    return Judgement(RunCommand(line, False, (line,), names_secret), guards.for_editors(line) + line)
 
 
 def _guarded(line: str, insertions: list[tuple[int, str]]) -> str:
@@ -140,20 +138,3 @@ def _rule(words: Sequence[str]) -> str | None:
         return f"{program} {subcommand}"
     names_script = name in programs.SCRIPT_RUNNERS and subcommand == "run" and arguments[1:]
     return " ".join(words[:3]) if names_script and _SUBCOMMAND.fullmatch(arguments[1]) else None
-
-
-def _names_secret(line: str, workspace: Workspace) -> bool:
-    """A best effort on any line. In code, `process.env` is no file, so a name that ends so must exist."""
-    words = dict.fromkeys(re.split(r"""[\s;|&<>()'"`=:,@\x00]+""", line[: 4 * LONGEST_LINE]))
-    for index, word in enumerate(words):
-        if index > MOST_WORDS and not is_secret(word):
-            continue
-        with suppress(ValueError):
-            path = workspace.locate(word)
-            if is_secret(word) and ("/" in word or word.startswith(".") or os.path.lexists(path)):
-                return True
-            if word.count("*") == 1 and "*" in path.name and any(map(is_secret, glob.iglob(str(path)))):
-                return True
-            if os.path.islink(path) and workspace.zone(path) == "secret":
-                return True
-    return False

@@ -1,0 +1,48 @@
+"""The paths that any command line seems to name. A best effort, so it may only ever add caution."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from seek_rpc.workspace.paths import Workspace, is_secret
+
+LONGEST_LOOK = 16_000
+MOST_WORDS = 100  # This runs on the event loop, and asks the disk about each.
+_SEPARATORS = re.compile(r"""[\s;|&<>()'"`=:,@\x00]+""")
+_FROM_GIT = re.compile(r"\bgit\b[^;|&\n]{0,200}?\s(?:archive|blame|cat-file|diff|grep|log|show)\s([^;|&\n]*)")
+
+
+def _paths(line: str, workspace: Workspace) -> Iterator[tuple[str, Path]]:
+    for index, word in enumerate(dict.fromkeys(_SEPARATORS.split(line[:LONGEST_LOOK]))):
+        if word and (index <= MOST_WORDS or is_secret(word)):
+            with suppress(ValueError):
+                yield word, workspace.locate(re.sub(r"^\$(HOME|\{HOME\})/", "~/", word))
+
+
+def secrets(line: str, workspace: Workspace) -> Iterator[Path]:
+    """In code, `process.env` is no file, so a name that ends so must exist."""
+    for word, path in _paths(line, workspace):
+        with suppress(ValueError):
+            if is_secret(word) and ("/" in word or word.startswith(".") or os.path.lexists(path)):
+                yield path
+            if word.count("*") == 1 and "*" in path.name:
+                yield from map(Path, filter(is_secret, glob.iglob(str(path))))
+            if os.path.islink(path) and workspace.zone(path) == "secret":
+                yield path
+
+
+def secrets_within_reach(line: str, workspace: Workspace) -> set[str]:
+    """The real paths of the secret files that it names, also from a folder that it names."""
+    folders = {path for _, path in _paths(line, workspace) if os.path.isdir(path)}
+    names = {".env", *(word for word, _ in _paths(line, workspace) if is_secret(word))}
+    paths = [*secrets(line, workspace), *(folder / name for folder in folders for name in names)]
+    return {os.path.realpath(path) for path in paths if os.path.isfile(path)}
+
+
+def asks_git_for_secret(line: str) -> bool:
+    """Git holds copies of tracked files, which no mask on the file itself hides."""
+    named = (word for found in _FROM_GIT.findall(line[:LONGEST_LOOK]) for word in _SEPARATORS.split(found))
+    return any(is_secret(word) and word != "process.env" for word in named)
