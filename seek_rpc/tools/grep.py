@@ -1,5 +1,6 @@
 """The `grep` tool."""
 
+import itertools
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -63,6 +64,10 @@ class Grep(Tool[GrepArguments]):
             if arguments.glob:
                 entries = matching(entries, arguments.glob, self._workspace.name(folder))
             files = (name for name, kind in entries if kind == "file")
+            first = list(itertools.islice(files, 1))
+            if arguments.glob and not first:
+                return Done("No matches, as no file fits the glob. Write one like *.{c,h} or src/**.")
+            files = itertools.chain(first, files)
         else:
             open_regular(folder).close()
             folder, files = folder.parent, iter([folder.name])

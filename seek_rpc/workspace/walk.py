@@ -1,13 +1,16 @@
 """The one walk behind searching, listing and completion, so that all see the same files."""
 
 import os
+import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from seek_rpc.system.processes import NO_WINDOW
 from seek_rpc.workspace.files import open_regular
 from seek_rpc.workspace.globs import IgnoreRules, ignore_rules
 from seek_rpc.workspace.paths import PROTECTED_FOLDERS, Workspace, is_secret
@@ -94,11 +97,24 @@ def _ignored(scopes: tuple[_Scope, ...], path: str, name: str, is_folder: bool) 
 
 def _rules_in(folder: Path | str) -> IgnoreRules:
     texts = []
-    for name in IGNORE_FILES:
+    is_repository = os.path.lexists(os.path.join(folder, ".git"))
+    for name in (_global_ignore_file(), *IGNORE_FILES) if is_repository else IGNORE_FILES:
         with suppress(OSError), open_regular(os.path.join(folder, name)) as file:
             data = file.read(LARGEST_IGNORE_FILE)
             texts.append((marked_encoding(data) or UTF8).decode(data))
     return ignore_rules("\n".join(texts))
+
+
+@lru_cache(maxsize=1)
+def _global_ignore_file() -> str:
+    """Git is asked once, as starting it takes longer than most searches."""
+    with suppress(OSError, subprocess.SubprocessError):
+        asked = ["git", "config", "--global", "--includes", "--path", "--get", "core.excludesFile"]
+        named = subprocess.check_output(
+            asked, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=5, creationflags=NO_WINDOW
+        )
+        return os.fsdecode(named).removesuffix("\n")
+    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore")
 
 
 def _outer_scopes(workspace: Workspace, start: Path) -> tuple[_Scope, ...] | None:

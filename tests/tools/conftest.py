@@ -13,6 +13,7 @@ from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.tool import Failed, Run
 from seek_rpc.tools.builtin import ToolEnvironment, builtin_tools
 from seek_rpc.tools.jobs import Jobs
+from seek_rpc.workspace import walk
 from seek_rpc.workspace.paths import Workspace
 
 
@@ -126,7 +127,11 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path):
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"):
+        monkeypatch.delenv(name, raising=False)
+    walk._global_ignore_file.cache_clear()
     with asyncio.Runner() as runner:
         bench = Bench(tmp_path.resolve(), runner)
         yield bench

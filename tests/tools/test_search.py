@@ -34,7 +34,11 @@ def test_matches_come_in_order_with_their_lines(searcher):
 
 def test_ignored_binary_secret_and_linked_files_are_skipped(searcher):
     skipped = ["a.log", "build/a", "src/gen.c", ".env", "k/id_rsa", ".ssh/config", ".git/config", ".seek/x"]
-    searcher.put(dict.fromkeys([*skipped, "../outside/a", ".hidden", "gen.c", "keep.log"], "foo\n"))
+    searcher.put(
+        dict.fromkeys(
+            [*skipped, ".env-local", ".env~", "../outside/a", ".hidden", "gen.c", "keep.log"], "foo\n"
+        )
+    )
     searcher.put(
         {".gitignore": "\ufeff*.log \r\n!keep.log\r\nbuild/\r\n", "src/.ignore": "/gen.c", "bin": b"foo\0"}
     )
@@ -51,6 +55,22 @@ def test_the_rules_of_a_plain_folder_hold_in_its_subfolders(searcher):
     assert files_with(searcher, "foo", path="src") == ["src/a.c"]
 
 
+@pytest.mark.parametrize("name", [".config/git/ignore", "chosen"])
+def test_the_global_ignore_file_holds_in_a_repository(bench, name):
+    bench.put({f"../{name}": "*.bak\n", ".gitignore": "!kept.bak"})
+    bench.put({"../.gitconfig": "[core]\nexcludesFile = ~/chosen\n" * (name == "chosen")})
+    bench.put(dict.fromkeys(["src/a.bak", "src/kept.bak"], "foo"))
+    assert files_with(bench, "foo") == ["src/a.bak", "src/kept.bak"]
+    bench.git("init", "-q", "--template=")
+    assert files_with(bench, "foo") == files_with(bench, "foo", path="src") == ["src/kept.bak"]
+
+
+def test_a_rule_for_what_a_folder_holds_does_not_hide_the_folder(bench):
+    bench.put({".gitignore": "data/**\n!data/kept\nlogs/**/\n"})
+    bench.put(dict.fromkeys(["data/kept", "data/x", "logs/kept", "logs/old/x"], "foo"))
+    assert files_with(bench, "foo") == ["data/kept", "logs/kept"]
+
+
 def test_other_encodings_are_searched(searcher):
     line = "name = '这是一个测试文件'"
     searcher.put({name: line.encode(name) for name in ("gbk", "utf-16", "utf-8")})
@@ -62,6 +82,7 @@ def test_globs_narrow_a_search(searcher):
     assert files_with(searcher, "foo", glob="*.{c,h}") == ["a.c", "src/b.h", "src/deep/c.c"]
     assert files_with(searcher, "foo", glob="src/**/*.c", path="src") == ["src/deep/c.c"]
     assert files_with(searcher, "foo", glob="!src") == ["a.c"]
+    assert "no file fits the glob" in searcher.ok("grep", pattern="foo", glob="*.c,*.h")
 
 
 def test_output_is_bounded_and_line_numbers_hold_in_a_large_file(searcher):
