@@ -1,6 +1,5 @@
 """Skills: instructions that the model knows by name, and loads when it needs them."""
 
-import os
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -71,8 +70,8 @@ def _skill_files(folder: Path) -> list[Path]:
     with suppress(OSError):
         for entry in sorted(folder.iterdir()):
             if entry.is_dir():
-                files += [entry / name for name in os.listdir(entry) if name.lower() == "skill.md"]
-            elif entry.suffix.lower() == ".md" and entry.stem.lower() != "readme":
+                files += entry.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")
+            elif entry.suffix.lower() == ".md" and entry.stem.lower() != "readme" and entry.name[0] != ".":
                 files.append(entry)
     return files
 
@@ -113,7 +112,7 @@ class UseSkill(Tool[Named]):
 
     async def prepare(self, arguments: Named) -> Action | Failed:
         if (skill := self._skills.all().get(arguments.name.casefold())) is None:
-            return Failed(f"There is no skill named {arguments.name!r}. {self._skills.index()}")
+            return Failed(f"There is no skill named {arguments.name!r}. {self._skills.index()}".rstrip())
 
         async def run(_: Run) -> Done:
             return Done(skill.instructions)

@@ -3,9 +3,10 @@
 import asyncio
 import os
 import subprocess
+from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from seek_rpc.agent.output import OutputCheck
 from seek_rpc.agent.turn import COMPLETED, Ending, Turn
@@ -18,10 +19,12 @@ from seek_rpc.core.items import Finding, Review
 from seek_rpc.core.text import first_line
 from seek_rpc.sessions.records import Noted
 from seek_rpc.sessions.transcript import new_item_id
+from seek_rpc.system.processes import NO_WINDOW
 from seek_rpc.workspace.files import open_regular
 from seek_rpc.workspace.paths import Workspace, is_secret
 
 USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+DIFF_OPTIONS = ("--relative", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
 LONGEST_DIFF = 200_000
 MOST_FILES_SHOWN = 300
 TASK = """\
@@ -83,9 +86,15 @@ class _ReportCheck(OutputCheck):
             return f"{finding.file} has no line {finding.line}"
         return None
 
+    def _as_listed(self, finding: Finding) -> Finding:
+        """The model may write `./a.py`, or an absolute path."""
+        path = Path(os.path.normpath(self._workspace.locate(finding.file)))
+        return evolve(finding, file=self._workspace.name(path))
+
     async def __call__(self, turn: Turn) -> Ending | None:
         if (verdict := await super().__call__(turn)) == COMPLETED:
             report = codec.parse(turn.output, Report)
+            report = evolve(report, findings=tuple(map(self._as_listed, report.findings)))
             turn.output = {"schema_version": 1, "scope": codec.plain(self._scope), **codec.plain(report)}
             item = Review(
                 id=new_item_id(), turn=turn.number, summary=report.summary, findings=report.findings
@@ -100,24 +109,18 @@ class _Git:
     environ: dict[str, str]
 
     def change_since(self, base: str | None) -> tuple[Scope, str]:
-        head = self._run("rev-parse", "--verify", "HEAD").strip()
-        for name in [base] if base else USUAL_BASES:
-            if commit := self._run(
-                "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
-            ).strip():
+        if not (head := self._commit("HEAD")):
+            raise SeekError("nothing_to_do", "There is nothing to review: this branch has no commit yet.")
+        for name in [base.removesuffix("...HEAD")] if base else USUAL_BASES:
+            if commit := self._commit(name):
                 break
         else:
             what = f"ref named {base!r}" if base else "main or master branch"
             raise SeekError("not_found", f"This repository has no {what}. Name the base to review against.")
-        diff = (
-            "diff",
-            "--relative",
-            "--no-color",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-renames",
-            f"{commit}...{head}",
-        )
+        if not (fork := self._run("merge-base", commit, head).strip()):
+            message = f"{name} and HEAD share no commit. In a shallow clone, fetch more history."
+            raise SeekError("not_found", message)
+        diff = ("diff", *DIFF_OPTIONS, fork, head)
         if not (files := self._run(*diff, "--name-only", "-z").split("\0")[:-1]):
             raise SeekError(
                 "nothing_to_do", f"There is nothing to review: no commit since {name} changes a file here."
@@ -128,6 +131,13 @@ class _Git:
         if len(text) > LONGEST_DIFF:
             text = f"{text[:LONGEST_DIFF]}\n[The diff goes on: read the remaining files yourself.]"
         return Scope(name, head, tuple(files)), text
+
+    def _commit(self, name: str) -> str:
+        """Empty if the name is not that of one commit."""
+        found = self._run(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
+        ).strip()
+        return found if found.isalnum() else ""
 
     def _run(self, *arguments: str) -> str:
         environ = {
@@ -140,6 +150,7 @@ class _Git:
                 env=environ,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
+                creationflags=NO_WINDOW,
             )
         except FileNotFoundError:
             raise SeekError("not_found", "A review needs git, which is not on the PATH.") from None

@@ -102,7 +102,9 @@ class Delegate(Tool[Task]):
     def __init__(self, session: "OpenSession") -> None:
         self._session = session
 
-    async def prepare(self, arguments: Task) -> Action:
+    async def prepare(self, arguments: Task) -> Action | Failed:
+        if not arguments.task.strip():
+            return Failed("`task` is empty. Say all that the subagent needs to know.")
         session = self._session
         item = subagent_item(session, arguments.task)
 

@@ -42,7 +42,8 @@ class Documents:
     def __init__(self, workspace: Workspace, editor: Editor) -> None:
         self.workspace = workspace
         self._editor = editor
-        self._seen: dict[Path, bytes] = {}
+        # Each version, not just the last, since an undo brings back one that the model knows.
+        self._seen: dict[Path, set[str]] = {}
         self.named_encodings: dict[Path, Encoding] = {}  # The model's corrections of a guess.
 
     def open(self, target: Path) -> BinaryIO:
@@ -74,12 +75,12 @@ class Documents:
         certain = detected and (detected.bom or (detected == UTF8 and not data.isascii()))
         return named if named and not certain and named.fits(data) else detected
 
-    def saw(self, target: Path, digest: bytes) -> None:
-        self._seen[target] = digest
+    def saw(self, target: Path, *digests: str) -> None:
+        self._seen.setdefault(target, set()).update(digests)
 
     def changed_unseen(self, document: Document) -> bool:
         seen = self._seen.get(document.target)
-        return seen is not None and document.data is not None and seen != fingerprint(document.data).digest()
+        return seen is not None and document.data is not None and _digest(document.data) not in seen
 
     def revise(
         self, verb: str, document: Document, data: bytes, encoding: Encoding | None, result: str
@@ -96,7 +97,7 @@ class Documents:
             self._store(now, data)
             # An edit shows the model nothing of what someone else changed in other lines.
             if not self.changed_unseen(now):
-                self.saw(now.target, fingerprint(data).digest())
+                self.saw(now.target, *(_digest(each) for each in (now.data, data) if each is not None))
             return Done(result)
 
         return Action(
@@ -115,6 +116,10 @@ class Documents:
             self._editor.replace(document.target, document.data, data)
         else:
             write_atomically(document.target, data)
+
+
+def _digest(data: bytes) -> str:
+    return fingerprint(data).hexdigest()
 
 
 def _diff(document: Document, data: bytes, encoding: Encoding | None) -> str:

@@ -109,7 +109,7 @@ class Read(Tool[ReadArguments]):
                 if page.full and size > LARGEST_FILE:
                     return self._shown(name, page, encoding, counted_all=False)
         if not dropped.is_set():
-            self._documents.saw(target, digest.digest())
+            self._documents.saw(target, digest.hexdigest())
         if encoding == UTF8 and size > CHUNK and start.isascii():
             encoding = _decode_again(page)
         return self._shown(name, page, encoding, counted_all=True)
