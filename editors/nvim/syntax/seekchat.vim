@@ -17,7 +17,7 @@ syntax match seekAdded /^┆ +.*/ containedin=ALL
 syntax match seekRemoved /^┆ -.*/ containedin=ALL
 syntax match seekPrompt /^> .*/
 " Parsing a long reply from its start, after a jump to its end, would stall the editor.
-syntax sync maxlines=300
+syntax sync maxlines=80
 syntax sync match seekTurn grouphere NONE /^## Turn \d\+$/
 
 highlight default link seekDone DiagnosticOk

@@ -80,6 +80,10 @@ return function(test)
     w:lua([[require('seek.task').run(require('seek.prompt').send, 'Not UTF-8: \255 é')]])
     w:finished(4)
     assert(w:told():match('Not UTF%-8: %?+ é'))
+
+    w:command('xmap <F2> <Plug>(seek-add)')
+    w:type('<Esc><C-w>t4GVj<F2>')
+    w:sees('@"my notes.txt":4-5', 'buffer', 'seek://prompt')
   end)
 
   test('an approval waits in view without taking the focus, until it is answered or withdrawn', function(w)
