@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seek_rpc.workspace.files import open_regular
 from seek_rpc.workspace.paths import Workspace, is_secret, real
-from seek_rpc.workspace.text import decode
+from seek_rpc.workspace.text import UTF8, detect, displayable
 
 NAME = "AGENTS.md"
 LONGEST = 64_000  # In bytes.
@@ -42,7 +42,8 @@ def _in_folder(folder: Path, workspace: Workspace, within: Path | None) -> Itera
             return
         with suppress(OSError), open_regular(path) as file:
             lines = file.read(LONGEST) + file.readline(LONGEST)
-            if text := (decode(lines) or "").replace("\r\n", "\n").strip():
+            text = displayable((detect(lines) or UTF8).decode(lines))
+            if text := text.replace("\0", "").replace("\r\n", "\n").strip():
                 rest = "\n[This file goes on: read the rest if you need it.]" if file.read(1) else ""
                 yield f"Instructions from {workspace.name(path)}:\n{text}{rest}"
         return

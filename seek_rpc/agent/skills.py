@@ -66,7 +66,7 @@ class Skills:
 
 
 def _skill_files(folder: Path) -> list[Path]:
-    files = []
+    files: list[Path] = []
     with suppress(OSError):
         for entry in sorted(folder.iterdir()):
             if entry.is_dir():
@@ -87,7 +87,8 @@ def _read(path: Path, modified: int, size: int) -> Skill:
     if not (front := FRONT_MATTER.match(text)):
         raise SeekError("invalid", "it must start with front matter, between two lines of ---")
     try:
-        fields = yaml.load(front[1], yaml.BaseLoader)  # Builds only strings, lists and dicts.
+        # This loader builds only strings, lists and dicts. No-break spaces come with text from the web.
+        fields = yaml.load(front[1].replace("\xa0", " "), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         reason = first_line(str(error))
         raise SeekError(
