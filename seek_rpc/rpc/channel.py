@@ -66,10 +66,13 @@ class Channel:
             self._read_ahead.release()
             receive(message)
 
+        while_behind = 0
         with suppress(OSError, RuntimeError):  # RuntimeError: the loop has closed.
             for message in self._framing.messages():
                 self._read_ahead.acquire()
-                while self._behind:
+                # Some still pass, so that a host that has stopped reading can cancel, or end its input.
+                while_behind = while_behind + 1 if self._behind else 0
+                while while_behind > UNHANDLED and self._behind:
                     time.sleep(0.02)
                 self._loop.call_soon_threadsafe(deliver, message)
         with suppress(RuntimeError):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -13,6 +14,8 @@ INVALID_REQUEST = -32600
 LARGEST_MESSAGE = 64 * 2**20
 DEEPEST_NESTING = 200
 PIECE = 2**16
+ID_REACH = 1000  # How far into a refused message its id is looked for.
+BODY_PATIENCE_SECONDS = 0.3
 BOM = b"\xef\xbb\xbf"
 
 _header = re.compile(rb"content-[a-z]+:", re.IGNORECASE).match
@@ -79,9 +82,20 @@ class Framing:
         if length <= LARGEST_MESSAGE:
             yield parse(self._stream.read(length))
             return
-        yield _too_large(b"")  # At once: the body may never come.
+        start = bytearray()
+        reader = threading.Thread(target=self._read_start, args=[start], daemon=True)
+        reader.start()
+        reader.join(BODY_PATIENCE_SECONDS)  # The body may never come.
+        yield _too_large(bytes(start))
+        reader.join()
+        length -= len(start)
         while length and (skipped := self._stream.read(min(length, PIECE))):
             length -= len(skipped)
+
+    def _read_start(self, start: bytearray) -> None:
+        with suppress(OSError):
+            while len(start) < ID_REACH and (byte := self._stream.read(1)):
+                start += byte
 
 
 def parse(body: bytes) -> Any | Fault:
@@ -116,7 +130,7 @@ def _too_large(start: bytes) -> Fault:
 def _id_in(start: bytes) -> int | str | None:
     """So that the host can match the error to its request, if the id comes before the bulk."""
     with suppress(ValueError):
-        if found := _leading_id(start[:1000]):
+        if found := _leading_id(start[:ID_REACH]):
             request_id: int | str = json.loads(found[1])
             return request_id
     return None

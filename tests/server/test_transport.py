@@ -253,3 +253,15 @@ def test_header_framing_finds_its_way_back_after_a_fault():
     first, second, third = Framing(io.BytesIO(stream)).messages()
 
     assert (type(first), second, third.too_large) == (Fault, 1, True)
+
+
+def test_a_body_over_the_limit_is_refused_by_its_id_or_without_waiting_for_it():
+    body = b'{"jsonrpc":"2.0","id":7,"params":"%b"}' % (b"x" * 2**26)
+    ours, theirs = os.pipe()
+    with open(ours, "rb") as reader, open(theirs, "wb", buffering=0) as writer:
+        writer.write(b"Content-Length: 99999999999\r\n\r\n")
+        assert next(Framing(reader).messages()).too_large
+    stream = b"Content-Length: %d\r\n\r\n%bContent-Length: 1\r\n\r\n1" % (len(body), body)
+    fault, following = Framing(io.BytesIO(stream)).messages()
+
+    assert (fault.id, fault.too_large, following) == (7, True, 1)
