@@ -1,9 +1,12 @@
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seek_rpc.rpc.native.buffer import edit_between
+from seek_rpc.core import codec
+from seek_rpc.core.errors import SeekError
+from seek_rpc.rpc.native.buffer import ContentChange, edit_between
 from seek_rpc.testing import call
 from tests.world import eventually, refused
 
@@ -148,4 +151,18 @@ texts = st.lists(st.sampled_from(["a", "b", "😀", "\n", "\r\n", "\f"]), max_si
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(texts, texts)
 def test_the_edit_between_two_texts_turns_one_into_the_other(before, after):
-    assert applied(before, edit_between(before, after)) == after
+    edit = edit_between(before, after)
+    change = codec.parse(edit | {"text": edit["newText"]}, ContentChange)
+
+    assert applied(before, edit) == change.applied_to(before) == after
+
+
+def test_a_position_past_the_end_is_the_end_and_a_malformed_one_is_refused():
+    def change(line, character):
+        place = {"line": line, "character": character}
+        return codec.parse({"text": "!", "range": {"start": place, "end": place}}, ContentChange)
+
+    texts = [change(line, 2**31).applied_to("a\r\n😀b") for line in range(3)]
+    assert texts == ["a!\r\n😀b", "a\r\n😀b!", "a\r\n😀b!"]
+    with pytest.raises(SeekError, match=r"`range\.start\.line` must be at least 0"):
+        change(-1, 0)

@@ -4,18 +4,50 @@ import io
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
-from lsprotocol import types
-from pygls.workspace import TextDocument
+from attrs import frozen
 
+from seek_rpc.core.schema import AtLeast
 from seek_rpc.workspace.files import open_regular
 from seek_rpc.workspace.text import decode
 
 REMEMBERED_STATES = 32
 
 
+@frozen
+class Position:
+    line: Annotated[int, AtLeast(0)]
+    character: Annotated[int, AtLeast(0)]  # In UTF-16 units.
+
+    def offset_in(self, lines: list[str]) -> int:
+        """Past the end of a line or of the text, it is that end."""
+        line = lines[self.line].rstrip("\r\n") if self.line < len(lines) else ""
+        units = line.encode("utf-16-le", "surrogatepass")[: 2 * self.character]
+        return sum(map(len, lines[: self.line])) + len(units.decode("utf-16-le", "surrogatepass"))
+
+
+@frozen
+class Range:
+    start: Position
+    end: Position
+
+
+@frozen
+class ContentChange:
+    text: str
+    range: Range | None = None
+
+    def applied_to(self, before: str) -> str:
+        if self.range is None:
+            return self.text
+        lines = lines_of(before)
+        start, end = sorted(position.offset_in(lines) for position in (self.range.start, self.range.end))
+        return before[:start] + self.text + before[end:]
+
+
 def lines_of(text: str) -> list[str]:
-    """As LSP counts them. pygls would also split at a form feed or U+2028, and misplace edits."""
+    """As LSP counts them. `splitlines` would also split at a form feed or U+2028."""
     return io.StringIO(text, newline="").readlines()
 
 
@@ -29,10 +61,9 @@ def fingerprint(text: str | None) -> int:
     return hash((text or "").removeprefix("\ufeff").replace("\r\n", "\n"))
 
 
-class Buffer(TextDocument):
+class Buffer:
     def __init__(self, uri: str, file: Path, text: str, version: int | None, modified: bool | None) -> None:
-        super().__init__(uri, text, version)
-        self.file = file
+        self.uri, self.file, self.source, self.version = uri, file, text, version
         self.edited: str | None = None  # Our edit, applied, of which the editor has not told us yet.
         self._reported = modified
         # A buffer that lags behind the disk is not modified, so earlier states of the disk count too.
@@ -40,21 +71,12 @@ class Buffer(TextDocument):
         self._compare_with_disk()
 
     @property
-    def lines(self) -> Sequence[str]:
-        return lines_of(self.source)
-
-    @property
     def text(self) -> str:
         return self.source if self.edited is None else self.edited
 
-    def change(
-        self,
-        changes: Sequence[types.TextDocumentContentChangeEvent],
-        version: int | None,
-        modified: bool | None,
-    ) -> None:
+    def change(self, changes: Sequence[ContentChange], version: int | None, modified: bool | None) -> None:
         for change in changes:
-            self.apply_change(change)
+            self.source = change.applied_to(self.source)
         self.version, self.edited, self._reported = version, None, modified
         self._compare_with_disk()
 

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from attrs import frozen
-from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.uris import to_fs_path
 
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Editor, Problem
 from seek_rpc.rpc.connection import Connection
-from seek_rpc.rpc.native.buffer import Buffer, edit_between, fingerprint, on_disk
+from seek_rpc.rpc.native.buffer import Buffer, ContentChange, edit_between, fingerprint, on_disk
 from seek_rpc.workspace.paths import real
 from seek_rpc.workspace.text import decode, decode_like, encode_like
 
@@ -72,11 +71,7 @@ class Buffers(Editor):
             self._open[path] = Buffer(uri, path, text, version, modified)
 
     def changed(
-        self,
-        uri: str,
-        changes: Sequence[types.TextDocumentContentChangeEvent],
-        version: int | None,
-        modified: bool | None,
+        self, uri: str, changes: Sequence[ContentChange], version: int | None, modified: bool | None
     ) -> None:
         if (path := _path(uri)) and (buffer := self._open.get(path)):
             buffer.change(changes, version, modified)

@@ -1,23 +1,17 @@
-"""LSP's notifications about buffers. Their shapes are lsprotocol's, with one field added."""
+"""LSP's notifications about buffers. Their shapes are LSP's, with one field added."""
 
-from functools import cache
 from typing import Annotated, Any
 
 from attrs import frozen
-from cattrs import Converter
-from lsprotocol import converters, types
 
+from seek_rpc.core import codec
+from seek_rpc.rpc.native.buffer import ContentChange
 from seek_rpc.rpc.native.peer import NativePeer
 from seek_rpc.rpc.table import Section
 
 Modified = Annotated[bool | None, "Whether the buffer has unsaved text. Without it, the disk is compared."]
 
 section = Section("Buffers")
-
-
-@cache
-def _converter() -> Converter:
-    return converters.get_converter()
 
 
 @frozen
@@ -53,12 +47,7 @@ class DidChangeParams(DocumentParams):
 @section.method("textDocument/didChange")
 async def did_change(peer: NativePeer, params: DidChangeParams) -> None:
     """Whole or incremental, with positions in UTF-16."""
-    changes: list[types.TextDocumentContentChangeEvent] = [
-        _converter().structure(change, types.TextDocumentContentChangePartial)
-        if change.get("range")
-        else types.TextDocumentContentChangeWholeDocument(change["text"])
-        for change in params.contentChanges
-    ]
+    changes = [codec.parse(change, ContentChange) for change in params.contentChanges]
     peer.buffers.changed(params.textDocument.uri, changes, params.textDocument.version, params.modified)
 
 
