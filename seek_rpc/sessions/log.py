@@ -96,6 +96,10 @@ class SessionLog:
         return state
 
     def end_turn(self, turn: int, status: TurnStatus, error: str | None = None) -> None:
+        """First answers the calls that a crash, or a result too large for the disk, left open."""
+        for call in list(self.state.context.unanswered):
+            text = "seek was interrupted before this call had a result. Check whether it took effect."
+            self.append(plain_answer(call, turn, text, "failed"))
         summary = evolve(self.state.summary, updated_at=timestamp(), damage=None)
         self.append(
             TurnEnded(turn=turn, status=status, error=error and self._keys.blank(error), summary=summary)
@@ -105,9 +109,6 @@ class SessionLog:
         """Close a turn that a crash or a full disk left open. None of its calls is run again."""
         if (turn := self.state.open_turn) is None:
             return
-        for call in list(self.state.context.unanswered):
-            text = "seek was interrupted before this call had a result. Check whether it took effect."
-            self.append(plain_answer(call, turn, text, "failed"))
         self.end_turn(turn, "interrupted", f"Turn {turn} was interrupted.")
         self.interrupted_turn = turn
 

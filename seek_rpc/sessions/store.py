@@ -22,6 +22,8 @@ class SessionStore:
         self.root = root
         self.bookkeeping = root / ".index"  # Nothing in it is needed to read a session.
         self.changed_marks = self.bookkeeping / "changed"
+        self._locks = self.bookkeeping / "locks"
+        self._drafts = self.bookkeeping / "drafts"  # A folder for each session whose file is being made.
         self._continued = root / "imported"  # Sessions of the Go seek go on here; the originals stay.
         self._subagents = root / "subagents"
         self.keys = keys
@@ -96,8 +98,7 @@ class SessionStore:
                 path = self._write(self._continued, loaded.state)
             if loaded.torn:
                 aside = self.root / "torn" / f"{session_id}.{path.stat().st_size}"
-                make_private_dir(aside.parent)
-                write_atomically(aside, loaded.torn, 0o600)
+                self._put(session_id, aside, loaded.torn)
             file = self._open_file(path, lock)
             file.mend_ending(loaded.torn)
             log = SessionLog(loaded.state, file, self.keys)
@@ -129,8 +130,9 @@ class SessionStore:
     def _locked(self, session_id: str) -> Iterator[Lock]:
         """The lock outlives the block, unless that fails."""
         make_private_dir(self.changed_marks)
-        make_private_dir(locks := self.bookkeeping / "locks")
-        if (lock := try_lock(locks / session_id)) is None:
+        make_private_dir(self._locks)
+        self._drop_abandoned_drafts()
+        if (lock := try_lock(self._locks / session_id)) is None:
             raise SeekError(
                 "locked", f"Session {session_id} is open in another process. Close it there, or fork it."
             )
@@ -142,11 +144,30 @@ class SessionStore:
 
     def _write(self, folder: Path, state: SessionState) -> Path:
         header = Header(id=state.summary.id, created_at=state.summary.created_at)
-        make_private_dir(folder)
         path = folder / f"{header.id}.jsonl"
-        write_atomically(path, b"".join(encode(line) for line in (header, *state.records[1:])), 0o600)
+        self._put(header.id, path, b"".join(encode(line) for line in (header, *state.records[1:])))
         self._mark_changed(path)
         return path
+
+    def _put(self, session_id: str, path: Path, data: bytes) -> None:
+        """Needs the session's lock. Drafts lie apart, where those that a kill left are quick to find."""
+        make_private_dir(path.parent)
+        make_private_dir(folder := self._drafts / session_id)
+        try:
+            write_atomically(folder / path.name, data, 0o600)
+            os.replace(folder / path.name, path)
+        except OSError as error:
+            error.filename = str(path)
+            raise
+        finally:
+            _remove_drafts(folder)
+
+    def _drop_abandoned_drafts(self) -> None:
+        with suppress(OSError):
+            for session_id in os.listdir(self._drafts):
+                if lock := try_lock(self._locks / session_id):
+                    _remove_drafts(self._drafts / session_id)
+                    lock.release(remove=True)
 
     def _open_file(self, path: Path, lock: Lock) -> LogFile:
         return LogFile(path, lock, on_write=lambda: self._mark_changed(path))
@@ -157,3 +178,10 @@ class SessionStore:
             return
         with suppress(OSError):
             os.close(os.open(f"{self.changed_marks}/{path.stem}", os.O_CREAT | os.O_WRONLY, 0o600))
+
+
+def _remove_drafts(folder: Path) -> None:
+    with suppress(OSError):
+        for draft in folder.iterdir():
+            draft.unlink()
+        folder.rmdir()

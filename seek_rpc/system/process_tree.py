@@ -17,6 +17,8 @@ _serials = itertools.count(1)
 
 
 def new_mark() -> str:
+    """For a process that is about to start. Until its group is known, the watchdog finds it by this."""
+    watchdog.expect()
     return f"{OUR_MARK}-{next(_serials)}."
 
 
@@ -153,11 +155,15 @@ class ProcessTree:
 
 
 # Reads the live process groups, a line at each change. Its input ends when seek does, however it dies.
+# It looks for the mark more than once, as a process in the middle of an exec shows none.
 _WATCHDOG = """
 while read -r line; do groups=$line; done
 [ -n "$groups" ] || exit 0
-for group in $groups; do kill -s KILL -- "-$group"; done
-for file in $(grep -lsF -e "$1" /proc/[0-9]*/environ); do file=${file%/*}; kill -s KILL "${file##*/}"; done
+for group in ${groups#starting}; do kill -s KILL -- "-$group"; done
+for pause in 0 0.05 0.2; do
+    sleep $pause
+    for pid in $(grep -lsF -e "$1" /proc/[0-9]*/environ | cut -d/ -f3); do kill -s KILL "$pid"; done
+done
 """
 
 
@@ -166,9 +172,15 @@ class Watchdog:
 
     def __init__(self) -> None:
         self._groups: set[int] = set()
+        self._starting = 0
         self._shell: subprocess.Popen[bytes] | None = None
 
+    def expect(self) -> None:
+        self._starting += 1
+        self._report()
+
     def watch(self, group: int) -> None:
+        self._starting -= 1
         self._groups.add(group)
         self._report()
 
@@ -190,7 +202,7 @@ class Watchdog:
                         start_new_session=True,
                     )
                 assert self._shell.stdin is not None
-                line = " ".join(map(str, self._groups)) + "\n"
+                line = " ".join(["starting"] * bool(self._starting) + [*map(str, self._groups)]) + "\n"
                 os.write(self._shell.stdin.fileno(), line.encode())
 
 
