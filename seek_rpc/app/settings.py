@@ -141,6 +141,10 @@ def read_json_object(path: Path | str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise SeekError("invalid", f"{path} is not valid JSON: {error.msg} at {where}.") from None
+    except (ValueError, RecursionError):
+        raise SeekError(
+            "invalid", f"{path} is nested too deeply, or has a number that is too long."
+        ) from None
     if not isinstance(value, dict):
         raise SeekError("invalid", f"{path} must hold a JSON object.")
     return value

@@ -76,9 +76,10 @@ class Memory:
 
 
 def _parsed(text: str) -> Line:
-    with suppress(ValueError, SeekError):
+    with suppress(ValueError, RecursionError, SeekError):
         line: dict[str, Any] = json.loads(text)
         codec.parse(line, MemoryEntry)
+        codec.parse(line.get("recall_count", 0), int)
         if line.get("schema_version", SCHEMA_VERSION) == SCHEMA_VERSION:
             return line
     return text
