@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seek_rpc.workspace.files import open_regular
-from seek_rpc.workspace.paths import Workspace, is_secret, real
+from seek_rpc.workspace.paths import Workspace, is_secret, real, repository_top
 from seek_rpc.workspace.text import UTF8, detect, displayable
 
 NAME = "AGENTS.md"
@@ -15,11 +15,12 @@ LONGEST = 64_000  # In bytes.
 
 def governing(workspace: Workspace) -> Iterator[str]:
     """The user's own, then those from the top of the repository down to the workspace."""
-    folders = [workspace.root, *workspace.root.parents]
-    top = next((depth for depth, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    root = workspace.root
+    top = repository_top(root) or root
     yield from _in_folder(workspace.home, workspace, None)
-    for folder in reversed(folders[: top + 1]):
-        yield from _in_folder(folder, workspace, folders[top])
+    for folder in (*reversed(root.parents), root):
+        if folder.is_relative_to(top):
+            yield from _in_folder(folder, workspace, top)
 
 
 def folders_above(path: Path, workspace: Workspace) -> list[Path]:

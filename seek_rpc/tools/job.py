@@ -32,7 +32,7 @@ class JobTool(Tool[JobArguments]):
 
     def need(self, arguments: JobArguments) -> RunCommand | None:
         # Asks nothing, but keeps the job's output out of the log as the command's own was.
-        secret = self._jobs.names_secret(arguments.id or "")
+        secret = self._jobs.names_secret(None if arguments.action == "list" else arguments.id)
         return RunCommand(self.name, read_only=True, rules=(), names_secret=True) if secret else None
 
     async def prepare(self, arguments: JobArguments) -> Action:

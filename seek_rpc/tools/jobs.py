@@ -71,8 +71,9 @@ class Jobs:
         self._changed()
         return job
 
-    def names_secret(self, job_id: str) -> bool:
-        return job_id in self._entries and self._entries[job_id].names_secret
+    def names_secret(self, job_id: str | None) -> bool:
+        """With no id, whether any job's command does."""
+        return any(entry.names_secret for each, entry in self._entries.items() if job_id in (each, None))
 
     def is_sandboxed(self, job_id: str) -> bool:
         return self._entry(job_id).leave_sandbox is not None

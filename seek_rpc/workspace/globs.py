@@ -13,9 +13,18 @@ _MEMBER = r"\[:\w+:\]|\\.|[^\]\\]"
 _TOKEN = re.compile(rf"\\.|\[[!^]?(?:\]|{_MEMBER})(?:{_MEMBER})*\]|\*+|.", re.DOTALL)
 _CLASS_PART = re.compile(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _NAMED_CLASSES = {
-    "alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "upper": "A-Z", "lower": "a-z",
-    "xdigit": "0-9a-fA-F", "blank": r" \t", "space": r" \t\n\r", "cntrl": r"\x00-\x1f\x7f",
-    "graph": "!-~", "print": " -~", "punct": r"!-/:-@\[-`{-~",
+    "alpha": "a-zA-Z",
+    "digit": "0-9",
+    "alnum": "a-zA-Z0-9",
+    "upper": "A-Z",
+    "lower": "a-z",
+    "xdigit": "0-9a-fA-F",
+    "blank": r" \t",
+    "space": r" \t\n\r",
+    "cntrl": r"\x00-\x1f\x7f",
+    "graph": "!-~",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
 }
 _ENDING = re.compile(r"\*[^*?\[\\/]+")
 MOST_ALTERNATIVES = 256

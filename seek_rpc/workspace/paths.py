@@ -36,6 +36,10 @@ def real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
 
 
+def repository_top(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), None)
+
+
 @frozen
 class Workspace:
     """The folders that a session works in. All three fields are real paths."""
@@ -43,6 +47,10 @@ class Workspace:
     root: Path
     home: Path  # seek's own folder, which may lie inside the root.
     extra_dirs: tuple[Path, ...] = ()
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return self.root, *self.extra_dirs
 
     def locate(self, path: str) -> Path:
         """A path as a user or a model wrote it, made absolute. Links are left as they are."""
@@ -53,7 +61,7 @@ class Workspace:
         target = real(path)
         if is_secret(path.name) or is_secret(target):
             return "secret"
-        top = next((top for top in (self.root, *self.extra_dirs) if target.is_relative_to(top)), None)
+        top = next((top for top in self.folders if target.is_relative_to(top)), None)
         if top is None or (target.is_relative_to(self.home) and not top.is_relative_to(self.home)):
             return "outside"
         parts = target.relative_to(top).parts

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from seek_rpc.system.processes import NO_WINDOW
 from seek_rpc.workspace.files import open_regular
 from seek_rpc.workspace.globs import IgnoreRules, ignore_rules
-from seek_rpc.workspace.paths import PROTECTED_FOLDERS, Workspace, is_secret
+from seek_rpc.workspace.paths import PROTECTED_FOLDERS, Workspace, is_secret, repository_top
 from seek_rpc.workspace.text import UTF8, marked_encoding
 
 IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")  # The later wins.
@@ -120,8 +120,7 @@ def _global_ignore_file() -> str:
 def _outer_scopes(workspace: Workspace, start: Path) -> tuple[_Scope, ...] | None:
     """The rules from above `start`. None if they ignore it: who asks for such a folder wants all of it."""
     line = (start, *start.parents)
-    top = next((folder for folder in line if os.path.lexists(folder / ".git")), None)
-    top = top or next((folder for folder in line if folder in (workspace.root, *workspace.extra_dirs)), start)
+    top = repository_top(start) or next((folder for folder in line if folder in workspace.folders), start)
     scopes: tuple[_Scope, ...] = ()
     for folder in reversed(line[: line.index(top)]):
         scopes = (_Scope(_rules_in(folder.parent)), *scopes)

@@ -191,7 +191,7 @@ def test_commands_leave_no_descriptor_open(bench):
 def test_an_editor_does_not_wait_for_keys_but_runs_a_script(bench):
     bench.put({"a": "one\n"})
     said = bench.fails(
-        "bash", command="vim --not-a-term -c s/one/two/ -c wq a && vim --not-a-term a", timeout=20
+        "bash", command="vim --not-a-term -c s/one/two/ -c wq a &&\n  vim --not-a-term a", timeout=20
     )
     assert said.endswith("[Exit code 1]")
     assert bench.get("a") == b"two\n"

@@ -39,3 +39,13 @@ def test_a_review_names_files_as_git_does_and_says_why_it_cannot_start(world):
     world.commit({"b.py": ""})
     with refused("not_found", "share no commit"):
         session.command("/review main")
+
+
+def test_a_secret_named_by_a_wildcard_or_in_a_jobs_line_is_not_logged(world):
+    world.write({".env": "hush"})
+    job = call("bash", command="echo more-hush >> .env", background=True)
+    world.script(call("bash", command="cat .en?"), job, call("job", action="list"), "Done.")
+    world.session("--yolo").turn()
+
+    assert all("hush" in result for result in world.results[::2])
+    assert b"hush" not in world.stored("sessions")

@@ -20,7 +20,7 @@ GIT_SETTINGS = "-c safe.bareRepository=explicit -c color.ui=never -c color.diff=
 
 
 def _folders(workspace: Workspace) -> list[str]:
-    home_inside = any(workspace.home.is_relative_to(top) for top in (workspace.root, *workspace.extra_dirs))
+    home_inside = any(workspace.home.is_relative_to(top) for top in workspace.folders)
     return [
         *SECRET_FOLDERS,
         *PROTECTED_FOLDERS,
@@ -77,13 +77,14 @@ FUNCTIONS = {
         'export GIT_INDEX_FILE=$copy; "$@" ); '
     ),
 }
-# Where other programs give up at the end of input, these go on to wait for keys on their stderr.
+# Where other programs give up at the end of input, these go on waiting for keys.
 _EDITORS = (
     "vi() { VIMINIT='autocmd VimEnter * cquit' command vi \"$@\"; }; "
     "vim() { VIMINIT='autocmd VimEnter * cquit' command vim \"$@\"; }; "
-    "nvim() { command nvim --cmd 'autocmd UIEnter * cquit' \"$@\"; }; "
+    'nvim() { case " $* " in *" --"[he]*|*" -"[leE]*) ;; *) '  # Headless, embedded or a script.
+    """set -- --headless --cmd 'autocmd VimEnter * cquit' "$@";; esac; command nvim "$@"; }; """
 )
-_runs_editor = re.compile(r"(?:^|[;&|({] *|\b(?:do|then|else) +)(?:vi|n?vim)(?!\S)", re.MULTILINE).search
+_runs_editor = re.compile(r"(?:^|[;&|({]|\b(?:do|then|else) )[ \t]*(?:vi|n?vim)(?!\S)", re.MULTILINE).search
 
 
 def for_editors(line: str) -> str:

@@ -102,7 +102,7 @@ def _is_inside(path: str, folder: Path, workspace: Workspace) -> bool:
 
 def _is_shadowed(program: str, workspace: Workspace, search_path: str) -> bool:
     """Whether the name might lead to a file of the workspace, which the agent could have written."""
-    tops = tuple(os.path.join(top, "") for top in (workspace.root, *workspace.extra_dirs))
+    tops = tuple(os.path.join(top, "") for top in workspace.folders)
     return any(
         os.path.isfile(os.path.join(workspace.root, folder, program))
         for folder in search_path.split(os.pathsep)

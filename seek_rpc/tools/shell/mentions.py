@@ -11,6 +11,7 @@ from seek_rpc.workspace.paths import Workspace, is_secret
 
 LONGEST_LOOK = 16_000
 MOST_WORDS = 100  # This runs on the event loop, and asks the disk about each.
+_WILDCARD = re.compile(r"[*?\[]")
 _SEPARATORS = re.compile(r"""[\s;|&<>()'"`=:,@\x00]+""")
 _FROM_GIT = re.compile(r"\bgit\b[^;|&\n]{0,200}?\s(?:archive|blame|cat-file|diff|grep|log|show)\s([^;|&\n]*)")
 
@@ -28,7 +29,7 @@ def secrets(line: str, workspace: Workspace) -> Iterator[Path]:
         with suppress(ValueError):
             if is_secret(word) and ("/" in word or word.startswith(".") or os.path.lexists(path)):
                 yield path
-            if word.count("*") == 1 and "*" in path.name:
+            if 0 < len(_WILDCARD.findall(word)) == len(_WILDCARD.findall(path.name)) and word.count("*") < 3:
                 yield from map(Path, filter(is_secret, glob.iglob(str(path))))
             if os.path.islink(path) and workspace.zone(path) == "secret":
                 yield path

@@ -154,4 +154,6 @@ GIT_RUNNERS = _words("""
     """)
 GIT_RUNNING_OPTIONS = ("--up", "--rece", "--exe")  # All abbreviations of --upload-pack and the like.
 SCRIPT_RUNNERS = ("npm", "pnpm", "yarn")  # Their `run` names a script of the project.
-WITHOUT_SUBCOMMANDS = _words("black eslint jest mkdir mocha mypy prettier pyright pytest tsc vitest")
+WITHOUT_SUBCOMMANDS = _words(
+    "black cp eslint jest mkdir mocha mv mypy prettier pyright pytest touch tsc vitest"
+)

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from attrs import frozen
 
 from seek_rpc.tools.shell import guards, programs
 from seek_rpc.tools.shell.options import Reading, Usage, read_arguments
-from seek_rpc.workspace.paths import Workspace
+from seek_rpc.workspace.paths import Workspace, repository_top
 
 _BLOB = re.compile(r"[\w./~^@\-]+(@\{\d+\})?:[^:]*")
 IsFolder = Callable[[str], bool]
@@ -100,6 +99,5 @@ def _git(words: Sequence[str], workspace: Workspace) -> Reader | None:
     if subcommand == "grep":
         insertions.append((len(words), guards.for_git_grep(workspace)))
     # `HEAD:path` counts from the top of the repository, which may lie above the workspace.
-    line = (workspace.root, *workspace.root.parents) if blobs else ()
-    top = next((folder for folder in line if (folder / ".git").exists()), Path())
+    top = (repository_top(workspace.root) if blobs else None) or workspace.root
     return Reader([*operands, *blobs, *(str(top / blob) for blob in blobs)], insertions)
