@@ -92,7 +92,8 @@ end
 M.notifications = { ['files/changed'] = buffers.files_changed }
 for method, handle in pairs(on) do
   M.notifications[method] = function(params)
-    if state.session and params.session_id == state.session.id then
+    -- Until a resume is answered, they are about the past, which its items will show.
+    if state.attached and params.session_id == state.session.id then
       handle(params)
       if method ~= 'item/delta' then
         state.changed()
