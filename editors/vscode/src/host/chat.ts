@@ -1,7 +1,13 @@
 /** One open session: its transcript, and all that the view shows around it. */
 import { randomUUID } from "node:crypto";
 import type * as P from "../protocol.generated";
-import { BLANK_CHAT, type ChatState, type Entry, type TranscriptEvent } from "../shared/messages";
+import {
+  BLANK_CHAT,
+  type ChatState,
+  type CommandOutput,
+  type Entry,
+  type TranscriptEvent,
+} from "../shared/messages";
 import { Transcript } from "../shared/transcript";
 import { messageOf, type Server } from "./server";
 
@@ -52,7 +58,7 @@ export class Chat {
     this.apply({ type: "entry", entry: { ...this.localEntry(), type: "notice", text, level } });
   }
 
-  showOutput(line: string, { text, format }: P.CommandResult): void {
+  showOutput(line: string, { text, format }: Pick<CommandOutput, "text" | "format">): void {
     this.apply({
       type: "entry",
       entry: { ...this.localEntry(), type: "command_output", line, text, format },
@@ -64,13 +70,14 @@ export class Chat {
   }
 
   load({ session, items, next_cursor, context_tokens, context_window, running_turn }: P.ResumeResult): void {
+    const last = items.at(-1);
     this.cursor = next_cursor;
     this.apply({ type: "reset", entries: items });
     this.update({
       session,
       context: context_window ? { tokens: context_tokens, window: context_window } : undefined,
       runningTurn: running_turn,
-      setback: undefined,
+      setback: !running_turn && last?.type === "notice" && last.level !== "info" ? last.text : undefined,
       todos: items.findLast((item) => item.type === "todo_list")?.items ?? [],
       hasOlder: next_cursor !== undefined,
     });

@@ -6,6 +6,7 @@ import type { Chat } from "./chat";
 import type { Chats } from "./chats";
 import { hunkAt, remaining } from "./hunks";
 import { undo } from "./reverting";
+import { changesOf } from "./turnChanges";
 import { reveal, uriOf } from "./workspace";
 
 const SCHEME = "seek-diff";
@@ -28,6 +29,9 @@ const addressOf = (uri: vscode.Uri) => JSON.parse(uri.query) as Address;
 export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLensProvider {
   private readonly stale = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.stale.event;
+  private readonly rewritten = new vscode.EventEmitter<void>();
+  /** By itself, VS Code asks for lenses again only in the editor that has the focus. */
+  readonly onDidChangeCodeLenses = this.rewritten.event;
   private readonly registrations: vscode.Disposable;
 
   constructor(private readonly chats: Chats) {
@@ -35,6 +39,9 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLen
     this.registrations = vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, this),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => {
+        if (document.uri.scheme === SCHEME) this.rewritten.fire();
+      }),
       chats.onDidChange(() => {
         if (seen === chats.current?.state.changedTurns) return;
         seen = chats.current?.state.changedTurns;
@@ -69,9 +76,8 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLen
   }
 
   async show(chat: Chat, turn: number, path?: string): Promise<void> {
-    const paths = path
-      ? [path]
-      : (await chat.request("change/diff", { turn })).files.map((file) => file.path);
+    const standing = async () => (await changesOf(chat, turn)).files.filter(({ undone }) => undone !== "all");
+    const paths = path ? [path] : (await standing()).map((file) => file.path);
     const sides = (path: string) =>
       (["before", "after"] as const).map((side) => {
         const address: Address = { session_id: chat.session.id, turn, path, side };

@@ -64,9 +64,15 @@ async function choose(chats: Chats): Promise<Choice | undefined> {
   }).finally(() => pick.dispose());
 }
 
-function describe(chats: Chats, { id, updated_at, turns, usage }: Session): string {
+function describe(chats: Chats, { id, updated_at, turns, usage, parent_id }: Session): string {
   const state = id === chats.current?.session.id ? "current" : chats.open.get(id)?.busy && "working";
-  return [state, ago(updated_at), counted(turns, "turn"), usage.cost_usd && dollars(usage.cost_usd)]
+  return [
+    state,
+    parent_id && "branch",
+    ago(updated_at),
+    counted(turns, "turn"),
+    usage.cost_usd && dollars(usage.cost_usd),
+  ]
     .filter(Boolean)
     .join(" · ");
 }

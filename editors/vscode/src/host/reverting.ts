@@ -41,6 +41,8 @@ export async function restore(chat: Chat, turn: number, draft: Draft): Promise<v
   const detail = [
     files.length ? listed(files) : "No file needs to change.",
     preview.left && leftAlone(chat, preview.left),
+    chat.session.parent_id &&
+      "This chat is a branch. What seek changed before it began is taken back in the original.",
     "Your own edits stay, and Redo takes this back.",
   ];
   const choices = Object.keys(SCOPES).slice(files.length ? 0 : -1) as (keyof typeof SCOPES)[];

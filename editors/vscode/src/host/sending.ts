@@ -55,6 +55,7 @@ async function runCommand(chats: Chats, chat: Chat, name: string, line: string):
   if (data.conversation || name === "compact") await chat.reload();
   if (data.jobs) chat.refreshJobs();
   if (name === "undo" || name === "redo") chat.update({ canRedo: name === "undo" });
-  if (data.candidates?.length) chat.update({ candidates: data.candidates });
+  if (name === "help") chat.showOutput(line, { text: "", format: "help" });
+  else if (data.candidates?.length) chat.update({ candidates: data.candidates });
   else if (result.turn === undefined && (!SELF_EVIDENT.has(name) || data.left)) chat.showOutput(line, result);
 }

@@ -8,7 +8,7 @@ export interface CommandOutput {
   turn: number;
   line: string;
   text: string;
-  format: P.CommandResult["format"];
+  format: P.CommandResult["format"] | "help";
 }
 
 export type Entry = P.Item | CommandOutput;

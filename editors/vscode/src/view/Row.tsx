@@ -5,7 +5,7 @@ import { counted, tokens } from "../shared/wording";
 import { Fold, Icon, Markdown, PathLink, Spinner } from "./controls";
 import { Diff } from "./Diff";
 import { tell } from "./host";
-import { labelOf } from "./store";
+import { labelOf, state } from "./store";
 import { visible } from "./text";
 import { Command, Delegation, Edit, Tool } from "./tools";
 
@@ -197,12 +197,33 @@ function Review({ item: { summary, findings } }: { item: P.Review }) {
   );
 }
 
+const Help = () => (
+  <div class="padded stack small">
+    {state.value.commands.map(({ name, hint, description }) => (
+      <div key={name}>
+        <code>
+          /{name} <span class="dim">{hint}</span>
+        </code>
+        <div>{visible(description)}</div>
+      </div>
+    ))}
+  </div>
+);
+
 const Output = ({ output: { line, text, format } }: { output: CommandOutput }) => (
   <Fold
     class="card"
     icon={<Icon name="symbol-event" />}
     title={<code>{line}</code>}
     open
-    body={() => (format === "diff" ? <Diff diff={text} /> : <pre class="result">{visible(text)}</pre>)}
+    body={() =>
+      format === "help" ? (
+        <Help />
+      ) : format === "diff" ? (
+        <Diff diff={text} />
+      ) : (
+        <pre class="result">{visible(text)}</pre>
+      )
+    }
   />
 );

@@ -50,7 +50,7 @@ export const buffers: Scenarios = {
     await w.newChat();
     w.write("mine.txt", "text\n");
     await w.model.script(
-      bash("echo started; until grep -q saved mine.txt; do sleep 0.1; done; touch its.txt"),
+      bash("echo started; until test -e ../go; do sleep 0.1; done; touch its.txt"),
       "Ran.",
     );
     await w.send("Run");
@@ -59,6 +59,10 @@ export const buffers: Scenarios = {
     await type(w, "mine.txt", "saved ");
     await w.page.keyboard.press("Control+s");
     await w.page.locator(".tab.active:not(.dirty)").waitFor();
+    // A slash command is answered after the report of the save, which therefore has arrived.
+    await w.send("/usage");
+    await w.sees(/prompt \d/);
+    w.write("../go", "");
     await w.finished("Ran.");
     await w.button("Undo").click();
     await w.holds("its.txt", undefined);

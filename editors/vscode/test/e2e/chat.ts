@@ -137,6 +137,9 @@ export const chat: Scenarios = {
     await w.box.press("Tab");
     await w.box.pressSequentially("plan\n");
     await w.button("Mode: Plan").waitFor();
+    await w.send("/help");
+    await w.sees("Start a new chat.");
+    await w.picture("help");
     await w.send("/udno");
     await w.sees("Did you mean /undo?");
     await eventually(async () => (await w.box.inputValue()) === "/udno");
@@ -173,10 +176,10 @@ export const chat: Scenarios = {
     await w.command("View: Move View");
     await w.page.getByPlaceholder("Select a View to Move").fill("seek");
     await w.choice("seek").click();
-    await w.choice("New Panel Entry").click();
-    await w.page.locator(".part.panel").getByRole("button", { name: "New Chat" }).waitFor();
+    await w.choice("New Secondary Side Bar Entry").click();
+    await w.page.locator(".part.auxiliarybar").getByRole("button", { name: "New Chat" }).waitFor();
     await w.sees("Run this command?");
-    await w.picture("panel");
+    await w.picture("moved");
     await w.command("View: Reset View Locations");
     await w.command("seek: Focus Chat");
     await w.sees("Run this command?");

@@ -34,6 +34,16 @@ export const review: Scenarios = {
     await w.holds("shop/cart.py", CART.replace(...QUANTITY));
     await w.sees("partly undone");
     await eventually(async () => (await lenses.count()) === 1);
+    await w.button("Redo").click();
+    await eventually(async () => (await lenses.count()) === 2);
+    await w.page
+      .locator(".editor.modified")
+      .locator(".view-line")
+      .filter({ hasText: /TAX\).+shipping/ })
+      .click();
+    await w.page.getByRole("button", { name: "Reject Change at Cursor" }).click();
+    await w.holds("shop/cart.py", CART.replace(...QUANTITY));
+    await eventually(async () => (await lenses.count()) === 1);
 
     await w.onPrompt("too low", "Restore to here");
     await w.dialog.getByText("Revert shop/cart.py").waitFor();

@@ -76,7 +76,9 @@ export const sessions: Scenarios = {
     await w.sees("seek stopped unexpectedly");
     await w.sees("Turn 1 was interrupted.");
     assert.equal(await w.box.inputValue(), "Still here");
-    await w.turn("Go on", "Going on.");
+    await w.model.script("Going on.");
+    await w.button("Continue").click();
+    await w.finished("Going on.");
     assert.match(await w.model.told(), /lantern/);
   },
 };

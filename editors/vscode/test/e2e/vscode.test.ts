@@ -18,7 +18,7 @@ describe("the extension in VS Code", () => {
 
   suite(editor, "at work", {}, { ...review, ...chat, ...buffers, ...longWork, ...sessions, ...permissions });
   if (HAS_SANDBOX) suite(editor, "with a sandbox", { sandbox: true }, sandboxed);
-  else it.skip("with a sandbox, which needs bubblewrap");
+  else void it.skip("with a sandbox, which needs bubblewrap");
   suite(editor, "with two roots", ROOTS, roots);
   suite(editor, "on its first run", { keyless: true }, firstRun);
   suite(editor, "in a folder that isn't trusted", { untrusted: true }, untrusted);
