@@ -108,7 +108,8 @@ class Invocation:
             item = evolve(item, error=text, changes=changes)
         elif isinstance(item, CommandExecution) and outcome.item is None:
             item = evolve(item, aggregated_output=text)
-        return Answered(call_id=self.call.id, text=text, item=with_status(item, status))
+        saw = outcome.saw if isinstance(outcome, Done) else None
+        return Answered(call_id=self.call.id, text=text, item=with_status(item, status), saw=saw)
 
     def _own(self, item: Item) -> Item:
         """With this call's id, and with no key in any field: a diff may show a file that holds one."""

@@ -123,6 +123,9 @@ class Pipeline:
             return action
         if isinstance(need, ReadPath | WritePath):
             self.on_path(need.path)
+        elif isinstance(need, RunCommand):
+            for place in need.places:
+                self.on_path(place)
 
         async def run() -> Outcome:
             async with self.recorder.recording(need, invocation.id):

@@ -36,7 +36,7 @@ def withheld_reply(reply: Replied, secret: Sequence[bool]) -> Replied | None:
 
 
 def withheld_answer(answer: Answered) -> Answered:
-    return evolve(answer, text=WITHHELD, item=_withheld_item(answer.item))
+    return evolve(answer, text=WITHHELD, item=_withheld_item(answer.item), saw=None)
 
 
 def _withheld_item(item: Item) -> Item:

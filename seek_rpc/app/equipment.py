@@ -1,6 +1,6 @@
 """The wiring: the tools and the briefing of one conversation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from attrs import frozen
@@ -24,7 +24,7 @@ from seek_rpc.core.session import Mode
 from seek_rpc.core.tool import Tool
 from seek_rpc.sessions.log import SessionLog
 from seek_rpc.sessions.memory import Memory
-from seek_rpc.sessions.records import Said, TurnBegan
+from seek_rpc.sessions.records import Answered, Record, Said, TurnBegan
 from seek_rpc.sessions.store import SessionStore
 from seek_rpc.tools.builtin import ToolEnvironment, builtin_tools
 from seek_rpc.workspace.files import read_user_text
@@ -47,11 +47,16 @@ class Surroundings:
 
 class Equipment:
     def __init__(
-        self, around: Surroundings, mode: Callable[[], Mode], own_tools: Sequence[Tool[Any]] = ()
+        self,
+        around: Surroundings,
+        mode: Callable[[], Mode],
+        own_tools: Sequence[Tool[Any]] = (),
+        past: Iterable[Record | None] = (),
     ) -> None:
+        seen = (record.saw for record in past if isinstance(record, Answered) and record.saw)
         self._around, self._mode = around, mode
         self._toolbox = Toolbox(
-            [*builtin_tools(around.tools), Recall(around.memory), UseSkill(around.skills), *own_tools],
+            [*builtin_tools(around.tools, seen), Recall(around.memory), UseSkill(around.skills), *own_tools],
             around.servers.tools,
         )
         indexes = {

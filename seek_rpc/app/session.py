@@ -66,7 +66,7 @@ class OpenSession:
         self.unsaved_subagents: dict[str, SessionState] = {}
         self.pursues_goal = True  # If not, a goal only guides the turns that the user starts.
         self._inputs = InputReader(around.tools.workspace, around.tools.editor, around.tools.keys)
-        self._equipment = Equipment(around, self.mode, [UpdateTodos(), Delegate(self)])
+        self._equipment = Equipment(around, self.mode, [UpdateTodos(), Delegate(self)], log.state.records)
         self._model: tuple[tuple[str, Effort], Model] | None = None
         self._read_only = False
         self._starting: asyncio.Lock = (

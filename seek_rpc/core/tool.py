@@ -31,6 +31,7 @@ class RunCommand:
     rules: tuple[str, ...]  # The `allow_always` rules that together cover it.
     names_secret: bool = False  # Its output is then kept out of the log.
     sandboxable: bool = False
+    places: tuple[Path, ...] = ()  # The workspace's subfolders that it seems to work in.
 
 
 @frozen
@@ -44,11 +45,21 @@ Need = ReadPath | WritePath | RunCommand | CallServer | None
 
 
 @frozen
+class Sighting:
+    """What a call let the model know of a file. It is logged, so that it outlasts the process."""
+
+    path: str
+    digests: tuple[str, ...]
+    encoding: str | None = None  # If the model named one.
+
+
+@frozen
 class Done:
     text: str  # For the model.
     item: Item | None = None  # For the screen, if the action showed an item of its own.
     images: tuple[Image, ...] = ()
     polling: bool = False  # Repeating this call is waiting, not looping.
+    saw: Sighting | None = None
 
 
 @frozen

@@ -8,6 +8,7 @@ from seek_rpc.core.items import Compaction, Item, UserMessage
 from seek_rpc.core.messages import Assistant, Image, ToolSpec
 from seek_rpc.core.model import Effort
 from seek_rpc.core.session import Mode, Session, TurnStatus
+from seek_rpc.core.tool import Sighting
 from seek_rpc.core.usage import NO_USAGE, Usage
 
 FORMAT = "seek-session"
@@ -93,6 +94,7 @@ class Answered:
     call_id: str
     text: str
     item: Item
+    saw: Sighting | None = None
 
 
 @frozen(kw_only=True)

@@ -23,7 +23,7 @@ from seek_rpc.tools.output import Output
 from seek_rpc.tools.sandbox.cell import Cell
 from seek_rpc.tools.sandbox.policy import HINT, looks_stopped
 from seek_rpc.tools.shell.judge import Judgement, judge
-from seek_rpc.tools.shell.mentions import asks_git_for_secret
+from seek_rpc.tools.shell.mentions import asks_git_for_secret, places
 from seek_rpc.workspace.paths import Workspace
 from seek_rpc.workspace.survey import Surveyor
 
@@ -67,7 +67,7 @@ class Bash(Tool[BashArguments]):
         return super().spec()
 
     def need(self, arguments: BashArguments) -> RunCommand:
-        need = self._judge(arguments.command).need
+        need = evolve(self._judge(arguments.command).need, places=places(arguments.command, self._workspace))
         if not self._has_sandbox():
             return need
         if _goes_outside(arguments, need):

@@ -1,13 +1,13 @@
 """The tools that every session has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from attrs import frozen
 
 from seek_rpc.core.host import Editor
 from seek_rpc.core.keys import KnownKeys
-from seek_rpc.core.tool import Tool
+from seek_rpc.core.tool import Sighting, Tool
 from seek_rpc.tools.bash import Bash
 from seek_rpc.tools.documents import Documents
 from seek_rpc.tools.edit import Edit
@@ -32,10 +32,10 @@ class ToolEnvironment:
     uncovered: Surveyor | None = None  # Without it, only read-only commands are sandboxed.
 
 
-def builtin_tools(environment: ToolEnvironment) -> list[Tool[Any]]:
+def builtin_tools(environment: ToolEnvironment, seen: Iterable[Sighting] = ()) -> list[Tool[Any]]:
     """For one session: they remember what its model has seen."""
     workspace, keys, environ = environment.workspace, environment.keys, environment.environ
-    documents = Documents(workspace, environment.editor)
+    documents = Documents(workspace, environment.editor, seen)
     return [
         Read(documents, keys),
         Write(documents),

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +15,7 @@ from seek_rpc.core.host import Editor
 from seek_rpc.core.items import FileChange, FilePatch
 from seek_rpc.core.tasks import uninterrupted
 from seek_rpc.core.text import counted
-from seek_rpc.core.tool import Action, Done, Failed, Outcome
+from seek_rpc.core.tool import Action, Done, Failed, Outcome, Sighting
 from seek_rpc.tools.base import or_failed
 from seek_rpc.workspace.diff import unified
 from seek_rpc.workspace.files import open_regular, write_atomically
@@ -22,6 +23,7 @@ from seek_rpc.workspace.paths import Workspace, real
 from seek_rpc.workspace.text import UTF8, Encoding, detect, displayable
 
 LARGEST_FILE = 512 * 1024 * 1024
+DIGEST_LENGTH = 16
 fingerprint = hashlib.sha256
 
 
@@ -39,12 +41,16 @@ class Document:
 class Documents:
     """All methods block, so call them from a worker thread."""
 
-    def __init__(self, workspace: Workspace, editor: Editor) -> None:
+    def __init__(self, workspace: Workspace, editor: Editor, seen: Iterable[Sighting]) -> None:
         self.workspace = workspace
         self._editor = editor
         # Each version, not just the last, since an undo brings back one that the model knows.
-        self._seen: dict[Path, set[str]] = {}
+        self._seen: dict[str, set[str]] = {}
         self.named_encodings: dict[Path, Encoding] = {}  # The model's corrections of a guess.
+        for sighting in seen:
+            self._seen.setdefault(sighting.path, set()).update(sighting.digests)
+            if sighting.encoding:
+                self.named_encodings[workspace.root / sighting.path] = Encoding(sighting.encoding)
 
     def open(self, target: Path) -> BinaryIO:
         unsaved = self._editor.unsaved(target)
@@ -75,11 +81,14 @@ class Documents:
         certain = detected and (detected.bom or (detected == UTF8 and not data.isascii()))
         return named if named and not certain and named.fits(data) else detected
 
-    def saw(self, target: Path, *digests: str) -> None:
-        self._seen.setdefault(target, set()).update(digests)
+    def saw(self, target: Path, *digests: str) -> Sighting:
+        name, named = self.workspace.name(target), self.named_encodings.get(target)
+        digests = tuple(digest[:DIGEST_LENGTH] for digest in digests)
+        self._seen.setdefault(name, set()).update(digests)
+        return Sighting(name, digests, named.name if named else None)
 
     def changed_unseen(self, document: Document) -> bool:
-        seen = self._seen.get(document.target)
+        seen = self._seen.get(self.workspace.name(document.target))
         return seen is not None and document.data is not None and _digest(document.data) not in seen
 
     def revise(
@@ -96,9 +105,10 @@ class Documents:
                 return Failed(f"Not written: {document.name} changed while this call waited. Read it again.")
             self._store(now, data)
             # An edit shows the model nothing of what someone else changed in other lines.
-            if not self.changed_unseen(now):
-                self.saw(now.target, *(_digest(each) for each in (now.data, data) if each is not None))
-            return Done(result)
+            if self.changed_unseen(now):
+                return Done(result)
+            known = (_digest(each) for each in (now.data, data) if each is not None)
+            return Done(result, saw=self.saw(now.target, *known))
 
         return Action(
             f"{verb} {document.name}",
@@ -119,7 +129,7 @@ class Documents:
 
 
 def _digest(data: bytes) -> str:
-    return fingerprint(data).hexdigest()
+    return fingerprint(data).hexdigest()[:DIGEST_LENGTH]
 
 
 def _diff(document: Document, data: bytes, encoding: Encoding | None) -> str:

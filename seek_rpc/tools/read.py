@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event
 from typing import Annotated
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
 from seek_rpc.core.keys import KnownKeys
 from seek_rpc.core.messages import Image
@@ -108,11 +108,12 @@ class Read(Tool[ReadArguments]):
                 page.add(block)
                 if page.full and size > LARGEST_FILE:
                     return self._shown(name, page, encoding, counted_all=False)
-        if not dropped.is_set():
-            self._documents.saw(target, digest.hexdigest())
         if encoding == UTF8 and size > CHUNK and start.isascii():
             encoding = _decode_again(page)
-        return self._shown(name, page, encoding, counted_all=True)
+        shown = self._shown(name, page, encoding, counted_all=True)
+        if isinstance(shown, Failed) or dropped.is_set():
+            return shown
+        return evolve(shown, saw=self._documents.saw(target, digest.hexdigest()))
 
     def _encoding(self, target: Path, start: bytes, name: str | None) -> Encoding | None:
         if not name:

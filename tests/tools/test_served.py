@@ -18,6 +18,34 @@ def test_a_write_after_an_undo_is_not_stale(world):
     assert world.read("a") == "two"
 
 
+def test_what_the_model_has_read_is_remembered_after_a_resume(world):
+    world.write({"changed": "old", "same": "old", "greek": "x = 'ά'".encode("cp1253")})
+    reads = [
+        call("read", path="changed"),
+        call("read", path="same"),
+        call("read", path="greek", encoding="cp1253"),
+    ]
+    world.script(*reads, "Done.")
+    session = world.session()
+    session.turn()
+    session.server.close()
+    world.write({"changed": "the user's"})
+    world.script(*(call("write", path=name, content="λ") for name in ("changed", "same", "greek")), "Done.")
+    world.server().resume(session.id).turn()
+
+    assert (world.read("changed"), world.read("same")) == ("the user's", "λ")
+    assert "has changed since" in world.results[-3]
+    assert (world.project / "greek").read_bytes() == "λ".encode("cp1253")
+
+
+def test_a_command_brings_the_instructions_of_where_it_works(world):
+    world.write({f"{name}/AGENTS.md": f"Rule of {name}" for name in ("one", "two", "test")} | {"two/a": ""})
+    world.script(call("bash", command="cat two/a; cd one && echo test"), "Done.")
+    world.session().turn()
+
+    assert [f"Rule of {name}" in world.told for name in ("one", "two", "test")] == [True, True, False]
+
+
 def test_a_review_names_files_as_git_does_and_says_why_it_cannot_start(world):
     world.git("init", "-q")
     session = world.session()

@@ -13,6 +13,7 @@ LONGEST_LOOK = 16_000
 MOST_WORDS = 100  # This runs on the event loop, and asks the disk about each.
 _WILDCARD = re.compile(r"[*?\[]")
 _SEPARATORS = re.compile(r"""[\s;|&<>()'"`=:,@\x00]+""")
+_ENTERED = re.compile(r"""(?:\bcd|-C) +["']?([^\s"';|&)]+)""")
 _FROM_GIT = re.compile(r"\bgit\b[^;|&\n]{0,200}?\s(?:archive|blame|cat-file|diff|grep|log|show)\s([^;|&\n]*)")
 
 
@@ -41,6 +42,15 @@ def secrets_within_reach(line: str, workspace: Workspace) -> set[str]:
     names = {".env", *(word for word, _ in _paths(line, workspace) if is_secret(word))}
     paths = [*secrets(line, workspace), *(folder / name for folder in folders for name in names)]
     return {os.path.realpath(path) for path in paths if os.path.isfile(path)}
+
+
+def places(line: str, workspace: Workspace) -> tuple[Path, ...]:
+    """The folders that it goes to, or names a path in."""
+    entered = _ENTERED.findall(line[:LONGEST_LOOK])
+    named = (path for word, path in _paths(line, workspace) if "/" in word or word in entered)
+    inside = (path for path in named if path.is_relative_to(workspace.root))
+    folders = dict.fromkeys(path if os.path.isdir(path) else path.parent for path in inside)
+    return tuple(filter(os.path.isdir, folders))
 
 
 def asks_git_for_secret(line: str) -> bool:
