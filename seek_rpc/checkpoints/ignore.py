@@ -1,22 +1,17 @@
 """Which paths git ignores. Worked out here, so that it is the same with no git and in a plain folder."""
 
 import os
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from seek_rpc.checkpoints.images import parents
+from seek_rpc.workspace import globs
 from seek_rpc.workspace.files import open_regular
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 
 class _Source(NamedTuple):
     folder: str  # What its patterns are relative to: "" or "a/b/".
-    spec: "GitIgnoreSpec"
+    spec: globs.IgnoreRules
 
 
 class IgnoreRules:
@@ -43,8 +38,10 @@ class IgnoreRules:
         return self._verdicts[path]
 
     def _matches(self, folder: str, path: str) -> bool:
+        bare = path.removesuffix("/")
         for source in reversed(self._sources_for(folder)):
-            if (verdict := source.spec.check_file(path[len(source.folder) :]).include) is not None:
+            verdict = source.spec.ignores(bare[len(source.folder) :], bare[len(folder) :], bare != path)
+            if verdict is not None:
                 return verdict
         return False
 
@@ -70,24 +67,9 @@ def _folder_of(path: str) -> str:
     return path[: path.rfind("/", 0, -1) + 1]
 
 
-def _load(location: str) -> "GitIgnoreSpec | None":
+def _load(location: str) -> globs.IgnoreRules | None:
     try:
         with open_regular(location) as file:
-            return _compile(file.read(1 << 20))
+            return globs.ignore_rules(file.read(1 << 20).decode("utf-8-sig", "surrogateescape"))
     except OSError:
         return None
-
-
-@lru_cache(maxsize=256)
-def _compile(data: bytes) -> "GitIgnoreSpec | None":
-    lines = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").split("\n")
-    if not (lines := [line for line in lines if line.strip() and not line.startswith("#")]):
-        return None
-    from pathspec import GitIgnoreSpec
-
-    valid = []
-    for line in lines:
-        with suppress(Exception):  # Git passes over a bad pattern. pathspec raises, in more than one way.
-            line = re.sub(r"/\*\*(/?)$", r"/**/*\1", line)  # Or pathspec would match the folder itself.
-            valid.append(GitIgnoreSpec.from_lines([line], backend="simple").patterns)
-    return GitIgnoreSpec([pattern for patterns in valid for pattern in patterns], backend="simple")

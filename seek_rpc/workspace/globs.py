@@ -1,7 +1,7 @@
 """Globs and ignore files, with git's meaning.
 
 Patterns are merged and matched against the bare name where they can be: trying each on each whole
-path, as pathspec does, takes seconds in a large tree.
+path takes seconds in a large tree.
 """
 
 import itertools
