@@ -96,10 +96,7 @@ class SessionLog:
         return state
 
     def end_turn(self, turn: int, status: TurnStatus, error: str | None = None) -> None:
-        """First answers the calls that a crash, or a result too large for the disk, left open."""
-        for call in list(self.state.context.unanswered):
-            text = "seek was interrupted before this call had a result. Check whether it took effect."
-            self.append(plain_answer(call, turn, text, "failed"))
+        self._answer_open_calls(turn)
         summary = evolve(self.state.summary, updated_at=timestamp(), damage=None)
         self.append(
             TurnEnded(turn=turn, status=status, error=error and self._keys.blank(error), summary=summary)
@@ -108,9 +105,16 @@ class SessionLog:
     def end_interrupted_turn(self) -> None:
         """Close a turn that a crash or a full disk left open. None of its calls is run again."""
         if (turn := self.state.open_turn) is None:
+            self._answer_open_calls(self.state.summary.turns)
             return
         self.end_turn(turn, "interrupted", f"Turn {turn} was interrupted.")
         self.interrupted_turn = turn
+
+    def _answer_open_calls(self, turn: int) -> None:
+        """A crash, a result that did not fit the disk or a damaged line leaves them."""
+        for call in list(self.state.context.unanswered):
+            text = "seek was interrupted before this call had a result. Check whether it took effect."
+            self.append(plain_answer(call, turn, text, "failed"))
 
     def close(self) -> None:
         if self._file:
