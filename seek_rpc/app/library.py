@@ -25,6 +25,7 @@ from seek_rpc.workspace.paths import real
 
 if TYPE_CHECKING:
     from seek_rpc.checkpoints.history import History
+    from seek_rpc.checkpoints.project import ProjectStore
     from seek_rpc.core.changes import Pruned
     from seek_rpc.core.host import Editor
 
@@ -96,7 +97,14 @@ class Library:
             if summary.cwd and self.settings.project_folder(summary.project).is_dir():
                 self.projects.store(summary.project, Path(summary.cwd)).forget(session_id)
 
-    def prune(self, session_id: str | None, before: str | None, keep: int | None, dry_run: bool) -> "Pruned":
+    def prune(
+        self,
+        session_id: str | None,
+        before: str | None,
+        keep: int | None,
+        dry_run: bool,
+        store: "ProjectStore | None" = None,
+    ) -> "Pruned":
         """One session's checkpoints, or else those of this folder's project."""
         try:
             moment = datetime.fromisoformat(before).astimezone() if before else None
@@ -105,10 +113,10 @@ class Library:
                 "invalid", f"`before` must be a date such as 2026-01-31, not {before!r}"
             ) from None
         project, root = project_id(self.settings.dir), self.settings.dir
-        if session_id:
+        if session_id and not store:
             summary = self.store.summary(session_id)
             project, root = summary.project, Path(summary.cwd)
-        return self.projects.store(project, root).prune(session_id, moment, keep, dry_run)
+        return (store or self.projects.store(project, root)).prune(session_id, moment, keep, dry_run)
 
     def close(self) -> None:
         self.projects.close()

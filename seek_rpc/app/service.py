@@ -17,6 +17,7 @@ from seek_rpc.app.servers import ServerPool
 from seek_rpc.app.session import OpenSession
 from seek_rpc.app.settings import Options, SessionChoice, Settings
 from seek_rpc.checkpoints.coverage import uncovered
+from seek_rpc.core.changes import Pruned
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.host import Editor, Host
@@ -164,11 +165,18 @@ class Service:
     async def one_or_all(self, session_id: str | None) -> list[OpenSession]:
         return [await self.session(session_id)] if session_id else list(self.sessions.values())
 
-    async def stop_job(self, job_id: str) -> None:
+    def jobs_with(self, job_id: str) -> Jobs:
         for session in self.sessions.values():
             if any(job.id == job_id for job in session.jobs.list()):
-                return await session.jobs.stop(job_id)
+                return session.jobs
         raise SeekError("not_found", f"There is no job {job_id[:100]!r}.")
+
+    async def prune(
+        self, session_id: str | None, before: str | None, keep: int | None, dry_run: bool
+    ) -> Pruned:
+        session = await self.find_open(session_id) if session_id else None
+        store = session.around.checkpoints if session else None  # An unsaved session's is known only here.
+        return await asyncio.to_thread(self.library.prune, session_id, before, keep, dry_run, store)
 
     async def close_session(self, session_id: str) -> bool:
         """False if it was not open."""

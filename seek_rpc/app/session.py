@@ -197,6 +197,8 @@ class OpenSession:
         return RunningTurn(turn, said.item, self._work, self._end_turn)
 
     async def _work(self, turn: Turn) -> Ending:
+        if turn.number == 1:  # The first prompt has given it a title.
+            turn.scribe.host.publish(SessionUpdated(self.id, self.info))
         for fault in self.around.skills.new_faults() + await self.around.servers.get_ready():
             turn.scribe.notice(fault, "warning")
         if self.mode() != "plan":

@@ -195,7 +195,7 @@ class Reverser:
         # From the clock, so that numbers grow even if the journal is lost. Each rewind redone takes one.
         number = max(self._ledger.last_number + 1, int(time.time() * 1000))
         number += len(self._fields.get("reverses", ()))
-        summary = f"{self._summary}: {named}" if named else self._summary
+        summary = f"{self._summary}: {named}" if named and not self._detail else self._summary
         record = {"type": "operation", "id": token(), "number": number, "at": time.time(), **self._fields}
         record |= {"description": f"{summary}.{self._detail}"}
         record |= {"touched_files": bool(writes), "files": writes, "marks": self._marks}

@@ -85,6 +85,12 @@ class Jobs:
         entry.command.drain()
         return entry.job, entry.output.take()
 
+    def peek(self, job_id: str) -> str:
+        """The end of its output. The model's next read is not affected."""
+        entry = self._entry(job_id)
+        entry.command.drain()
+        return entry.output.latest
+
     async def stop(self, job_id: str) -> None:
         entry = self._entry(job_id)
         if not entry.stop_asked.done():

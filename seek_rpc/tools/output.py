@@ -22,6 +22,7 @@ class Output:
         self._blanked = BlankedStream(keys)
         self._head = self._tail = ""
         self._length = 0
+        self.latest = ""  # For the user, whatever the model has taken.
 
     @contextmanager
     def shown(self, progress: Callable[[str], None]) -> Iterator[None]:
@@ -50,6 +51,7 @@ class Output:
         if text and self._live:
             self._live.add(text)
         self._length += len(text)
+        self.latest = (self.latest + text[-TAIL:])[-TAIL:]
         room = HEAD - len(self._head)
         self._head += text[:room]
         self._tail += text[room:]

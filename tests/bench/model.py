@@ -33,7 +33,7 @@ class InstantModel:
         self.default = say("Done. " * 30)
         self.pause = 0  # Seconds between events.
         self.asked_at = []
-        self._server = Server(self._answer)
+        self._server = Server(self._answer, lambda _: Replay(b"", 404))
         self.url = f"http://127.0.0.1:{self._server.port}/v1"
 
     def _answer(self, _, exchange):

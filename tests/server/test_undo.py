@@ -121,3 +121,11 @@ def test_slash_commands_explain_themselves(world):
     for line in ("/restore", "/restore x", "/mode fast", "/undo --hard", "/undo 0"):
         with refused("invalid", "Usage"):
             session.command(line)
+
+
+def test_an_unsaved_session_is_titled_and_can_be_pruned(world):
+    session = world.session(save=False)
+    world.script(call("write", path="a", content="a"), "Done.")
+    session.turn("Write a")
+    assert [event["session"]["title"] for event in session.events("session/updated")] == ["Write a"]
+    assert session.call("checkpoint/prune", keep=0)["checkpoints"] == 1

@@ -415,6 +415,10 @@ export interface JobListResult {
   jobs: Job[];
 }
 
+export interface JobOutput {
+  output: string;
+}
+
 export interface JobParams {
   job_id: string;
 }
@@ -857,6 +861,7 @@ export interface Methods {
   "command/list": { params: CommandListParams; result: CommandListResult };
   "command/run": { params: CommandParams; result: CommandResult };
   "job/list": { params: JobListParams; result: JobListResult };
+  "job/read": { params: JobParams; result: JobOutput };
   "job/stop": { params: JobParams; result: Empty };
   "change/list": { params: ChangeListParams; result: ChangeListResult };
   "change/diff": { params: DiffParams; result: DiffResult };

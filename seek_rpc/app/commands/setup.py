@@ -41,12 +41,14 @@ async def effort(typed: Typed) -> Response:
     return Response(f"Effort: {typed.session.info.effort}", session=typed.session if typed.text else None)
 
 
-@commands.add("jobs", "[stop <id>]")
+@commands.add("jobs", "[<id> | stop <id>]")
 async def jobs(typed: Typed) -> Response:
-    """List the background jobs, or stop one."""
+    """List the background jobs, show the output of one, or stop it."""
     match typed.text.split():
         case ["stop", job_id]:
             await typed.session.jobs.stop(job_id)
+        case [job_id] if job_id != "stop":
+            return Response(typed.session.jobs.peek(job_id) or f"{job_id} has printed nothing.")
         case [_, *_]:
             raise typed.misuse()
     found = typed.session.jobs.list()

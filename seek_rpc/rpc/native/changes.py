@@ -1,6 +1,5 @@
 """The methods that show changes and take them back."""
 
-import asyncio
 from typing import Annotated
 
 from attrs import frozen
@@ -118,7 +117,4 @@ class PruneParams:
 @section.method("checkpoint/prune")
 async def prune(peer: NativePeer, params: PruneParams) -> Pruned:
     """Frees old checkpoints and their changes, which then can't be undone."""
-    library = peer.service.library
-    return await asyncio.to_thread(
-        library.prune, params.session_id, params.before, params.keep, params.dry_run
-    )
+    return await peer.service.prune(params.session_id, params.before, params.keep, params.dry_run)

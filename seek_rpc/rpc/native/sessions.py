@@ -51,6 +51,7 @@ async def new(peer: NativePeer, params: NewParams) -> SessionResult:
         effort=params.effort,
         save=params.save,
     )
+    session.around.servers.warm_up()
     return SessionResult(session.info)
 
 
@@ -73,6 +74,7 @@ class ResumeResult(SessionResult):
 async def resume(peer: NativePeer, params: ResumeParams) -> ResumeResult:
     """Opens a session. A turn found unfinished first gets its `turn/completed`, as `interrupted`."""
     session = await peer.service.resume(params.session_id, params.cwd)
+    session.around.servers.warm_up()
     if turn := session.log.interrupted_turn:
         session.log.interrupted_turn = None
         peer.publish(TurnCompleted(session.id, turn, "interrupted", "", NO_USAGE))

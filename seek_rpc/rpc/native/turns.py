@@ -118,8 +118,19 @@ class JobParams:
     job_id: str
 
 
+@frozen
+class JobOutput:
+    output: str
+
+
+@section.method("job/read")
+async def read_job(peer: NativePeer, params: JobParams) -> JobOutput:
+    """The last 20,000 characters that a job has printed. The model can still read them."""
+    return JobOutput(peer.service.jobs_with(params.job_id).peek(params.job_id))
+
+
 @section.method("job/stop")
 async def stop_job(peer: NativePeer, params: JobParams) -> Empty:
     """Ends a job with all its processes."""
-    await peer.service.stop_job(params.job_id)
+    await peer.service.jobs_with(params.job_id).stop(params.job_id)
     return Empty()

@@ -43,9 +43,9 @@ function M.pick()
     return task.notify('There are no background jobs.')
   end
   local job = task.select('Jobs', jobs, describe)
-  local stop, ask = 'Stop it', 'Ask the agent for its output'
-  if task.select(text.line(describe(job), 70), { ask, job.status == 'running' and stop or nil }) == ask then
-    return require('seek.prompt').send(('Read the output of %s, and tell me what it says.'):format(job.id))
+  local stop, show = 'Stop it', 'Show its output'
+  if task.select(text.line(describe(job), 70), { show, job.status == 'running' and stop or nil }) == show then
+    return require('seek.prompt').send('/jobs ' .. job.id)
   end
   client.request('job/stop', { job_id = job.id })
   M.list()
