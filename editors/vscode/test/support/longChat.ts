@@ -36,6 +36,10 @@ export async function scrollToStart(window: Window): Promise<void> {
 export async function measureStream(window: Window, paragraphs: number, delay: number) {
   const text = `${PARAGRAPH.repeat(paragraphs)}That is all.`;
   const reply: Step = { text, chunk_size: 8, delay };
+  // No locator is used while the probe runs: its search of the page would itself be a long task.
+  await window.model.script(reply);
+  await window.box.fill("Explain the parser");
+  const log = await window.view.getByRole("log").elementHandle();
   const probe = await window.view.locator("body").evaluateHandle(() => {
     const seen = { blocks: [] as number[], sizes: [] as number[] };
     new PerformanceObserver((list) =>
@@ -52,10 +56,8 @@ export async function measureStream(window: Window, paragraphs: number, delay: n
     );
     return seen;
   });
-  await window.model.script(reply);
-  await window.send("Explain the parser");
-  // Not by a locator, whose search of the page would itself be a long task.
-  await window.view.getByRole("log").evaluate(async (frame) => {
+  await window.page.keyboard.press("Enter");
+  await log?.evaluate(async (frame) => {
     while (!frame.querySelector(".row:last-child")?.textContent.includes("That is all.")) {
       await new Promise((resolve) => setTimeout(resolve, 250));
     }
