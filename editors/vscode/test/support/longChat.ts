@@ -57,7 +57,7 @@ export async function measureStream(window: Window, paragraphs: number, delay: n
     return seen;
   });
   await window.page.keyboard.press("Enter");
-  await log?.evaluate(async (frame) => {
+  await log.evaluate(async (frame) => {
     while (!frame.querySelector(".row:last-child")?.textContent.includes("That is all.")) {
       await new Promise((resolve) => setTimeout(resolve, 250));
     }
