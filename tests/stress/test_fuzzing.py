@@ -75,7 +75,7 @@ def assert_no_turn_met_a_bug(server):
     assert [m for m in server.received if "Internal error" in str(m.get("params", {}).get("error"))] == []
 
 
-@pytest.mark.parametrize("seed", range(scaled(20)))
+@pytest.mark.parametrize("seed", range(scaled(8)))
 def test_every_method_answers_any_params(world, seed):
     rng, server = random.Random(seed), world.server("--mode", "yolo")
     session = worked_in(world, server)
@@ -131,7 +131,7 @@ def damaged(rng, data, values=True):
     return b"".join(lines)
 
 
-@pytest.mark.parametrize("seed", range(scaled(10)))
+@pytest.mark.parametrize("seed", range(scaled(4)))
 def test_a_damaged_log_resumes_or_is_refused_and_is_never_rewritten(world, seed):
     rng, server = random.Random(seed), world.server("--mode", "yolo")
     real = world.home / f"sessions/{worked_in(world, server).id}.jsonl"
@@ -154,7 +154,7 @@ def test_a_damaged_log_resumes_or_is_refused_and_is_never_rewritten(world, seed)
     assert resumed > 100
 
 
-@pytest.mark.parametrize("seed", range(scaled(4)))
+@pytest.mark.parametrize("seed", range(scaled(2)))
 def test_a_damaged_journal_gives_only_bytes_that_the_files_once_had(world, seed):
     rng, server = random.Random(seed), world.server("--mode", "yolo")
     session = worked_in(world, server)

@@ -128,6 +128,19 @@ class Victim:
                 session.call("change/redo")
 
 
+def test_a_kill_in_the_middle_of_a_write_leaves_no_draft(world):
+    """Too brief a moment for the random kills, unless the file is large."""
+    world.write({"big": "first\n" + "line\n" * 8_000_000})
+    world.script(call("edit", path="big", old_string="first", new_string="second"))
+    (session := world.session()).start()
+    deadline = time.monotonic() + 60
+    while not drafts(world.project):
+        assert time.monotonic() < deadline
+    session.server.kill()
+    world.server().resume(session.id).call("change/list")
+    assert drafts(world.project) == []
+
+
 @pytest.mark.parametrize("seed", range(scaled(500 / KILLS_A_SESSION)))
 def test_a_kill_loses_nothing_and_leaves_nothing(world, left_running, seed):
     rng, victim, strays = random.Random(seed), Victim(world), {}

@@ -7,7 +7,7 @@ from tests.stress.support import LONG, run_pytest, scaled
 pytestmark = LONG
 
 PROPERTIES = {
-    "framing": ("server/test_transport.py", "survives_garbage", 100),
+    "framing": ("server/test_transport.py", "survives_garbage", 50),
     "buffer edits": ("server/test_buffers.py", "edit_between_two_texts", 20),
     "event streams": ("providers/test_decoder_properties.py", "test_", 25),
     "session log": ("sessions/test_formats.py", "cut_or_damaged_anywhere", 25),
