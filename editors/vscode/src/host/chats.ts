@@ -23,6 +23,7 @@ export class Chats {
   private readonly news = new vscode.EventEmitter<{ chat: Chat; text: string }>();
   /** What the user should hear of even if the chat is out of sight. */
   readonly onNews = this.news.event;
+  private switching: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly backend: Backend,
@@ -41,22 +42,24 @@ export class Chats {
 
   async ready(): Promise<Chat> {
     await this.backend.ready();
+    await this.switching;
     return this.shown();
   }
 
   async create(): Promise<void> {
     const chat = await this.ready();
-    if (chat.transcript.entries.length || chat.busy) await this.createOn(chat.server);
+    if (chat.transcript.entries.length || chat.busy) await this.switchTo((server) => this.createOn(server));
   }
 
   async resume(id: string): Promise<void> {
-    await this.resumeOn(await this.backend.ready(), id);
+    await this.switchTo((server) => this.resumeOn(server, id));
   }
 
   async fork(id: string, through_turn?: number): Promise<void> {
-    const server = await this.backend.ready();
-    const { session } = await server.request("session/fork", { session_id: id, through_turn });
-    await this.resumeOn(server, session.id);
+    await this.switchTo(async (server) => {
+      const { session } = await server.request("session/fork", { session_id: id, through_turn });
+      await this.resumeOn(server, session.id);
+    });
   }
 
   async delete(id: string): Promise<void> {
@@ -85,6 +88,13 @@ export class Chats {
     const unused =
       !chat.session.turns && !chat.transcript.entries.some(({ type }) => type === "user_message");
     await chat.request(unused ? "session/delete" : "session/close", {}).catch(() => undefined);
+  }
+
+  /** What the user sends meanwhile waits, so that it reaches the chat that they chose. */
+  private switchTo(open: (server: Server) => Promise<void>): Promise<void> {
+    const opened = this.switching.then(async () => open(await this.backend.ready()));
+    this.switching = opened.catch(() => undefined);
+    return opened;
   }
 
   private shown(): Chat {

@@ -34,6 +34,7 @@ export const sessions: Scenarios = {
     await w.quickInput.fill("Angling");
     await w.quickInput.press("Enter");
     await w.choice("Angling").click();
+    await w.sees("Gudgeon.");
     await w.turn("Another", "Tench.");
 
     await w.titleButton("Show History");
