@@ -1,10 +1,13 @@
-"""What each mode lets a tool call do. Pure: the pipeline acts on the verdict."""
+"""What each mode lets a tool call do. The pipeline acts on the verdict."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import assert_never
 
 from attrs import frozen
 
+from seek_rpc.checkpoints.images import LARGEST_FILE, TOO_LARGE
 from seek_rpc.core.session import Mode
 from seek_rpc.core.tool import CallServer, Need, ReadPath, RunCommand, WritePath
 from seek_rpc.workspace.paths import Workspace, Zone
@@ -52,7 +55,7 @@ def judge(
                 "Describe the change instead; the user can switch to another mode."
             )
         case WritePath(path):
-            guarded = GUARDED.get(workspace.zone(path))
+            guarded = GUARDED.get(workspace.zone(path)) or _why_beyond_undo(path)
             return Ask(guarded=guarded) if guarded or mode == "ask" else Allow()
         case RunCommand(sandboxable=True) if mode == "edit":
             return Allow(sandboxed=True)
@@ -62,3 +65,10 @@ def judge(
             return Allow() if allowed((tool,)) else Ask((tool,))
         case _:
             assert_never(need)
+
+
+def _why_beyond_undo(path: Path) -> str | None:
+    with suppress(OSError):
+        if path.stat().st_size > LARGEST_FILE:
+            return f"{TOO_LARGE}, so it can't be undone"
+    return None

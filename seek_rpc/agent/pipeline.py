@@ -128,7 +128,7 @@ class Pipeline:
                 self.on_path(place)
 
         async def run() -> Outcome:
-            async with self.recorder.recording(need, invocation.id):
+            async with self.recorder.recording(need, invocation.id, insist=self.mode() != "yolo"):
                 invocation.running = True
                 sandboxed = isinstance(verdict, Allow) and verdict.sandboxed
                 # Kept at once, so that a cancel during the bookkeeping doesn't lose a result.

@@ -22,8 +22,8 @@ class Recorder:
     scribe: Scribe  # Of the session that owns the changes, which for a subagent is its parent.
 
     @asynccontextmanager
-    async def recording(self, need: Need, item_id: str) -> AsyncIterator[None]:
-        if (begin := self._beginning(need, item_id)) is None:
+    async def recording(self, need: Need, item_id: str, insist: bool) -> AsyncIterator[None]:
+        if (begin := self._beginning(need, item_id, insist)) is None:
             yield
             return
         begun = asyncio.get_running_loop().run_in_executor(None, begin)
@@ -33,11 +33,11 @@ class Recorder:
         finally:
             await uninterrupted(self._finish(begun))
 
-    def _beginning(self, need: Need, item_id: str) -> Callable[[], Recording] | None:
+    def _beginning(self, need: Need, item_id: str, insist: bool) -> Callable[[], Recording] | None:
         origin = partial(Origin, self.scribe.turn, item_id)
         match need:
             case WritePath(path):
-                return partial(self.history.begin_edit, origin("edit"), path)
+                return partial(self.history.begin_edit, origin("edit"), path, insist)
             case RunCommand(read_only=False):
                 return partial(self.history.begin_command, origin("shell"))
             case CallServer():

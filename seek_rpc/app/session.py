@@ -141,6 +141,7 @@ class OpenSession:
             if self.running:
                 self.running.begin()  # In a batch, it would otherwise wait for this request's response.
         await self.activity.until_idle()
+        self.log.end_interrupted_turn()
         self.catch_up()
         return await self.activity.errand(what, work)
 

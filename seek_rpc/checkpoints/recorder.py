@@ -96,7 +96,8 @@ class Recorder:
             self._jobs_running = running
             self._in_background(self._follow_jobs)
 
-    def begin_edit(self, origin: Origin, path: Path) -> Recording:
+    def begin_edit(self, origin: Origin, path: Path, insist: bool = False) -> Recording:
+        """With `insist`, it raises rather than let a file be overwritten for good."""
         project, turn = self._project, self._turn_of(origin)
         try:
             with project.store.keeping():
@@ -105,6 +106,10 @@ class Recorder:
                     project.store, project.workspace, self._session_id, self._editor, origin, path
                 )
         except (OSError, SeekError) as error:
+            if insist and path.exists():
+                raise SeekError(
+                    "io_error", f"Not written, as it could not be undone: {_cause(error)}"
+                ) from None
             return self._failed(turn, error)
         with self._lock:  # Before the write, since the checkpoint may be looking at the disk just now.
             added = edit.earlier.keys() - turn.earlier.keys()

@@ -23,6 +23,7 @@ from seek_rpc.checkpoints.records import Record
 from seek_rpc.checkpoints.store import Store, remove, token
 from seek_rpc.core.changes import Origin
 from seek_rpc.core.host import Editor
+from seek_rpc.workspace.files import remove_drafts_of
 from seek_rpc.workspace.paths import Workspace, is_secret, real
 
 if TYPE_CHECKING:
@@ -301,7 +302,10 @@ def record_abandoned(store: Store, marker: str, mirror_for: Callable[[str], "Mir
                 finding.compare(mirror, before, mirror.differences(before))
     with exclusive(store):
         if "files" in header:
-            finding.files = _edited(Disk(store), header, finding)
+            disk = Disk(store)
+            for path in header["files"]:
+                remove_drafts_of(Path(disk.location(path)))
+            finding.files = _edited(disk, header, finding)
         else:
             _leave_out_foreign(store, finding, notes)
         finding.commit(store, header, uncertain=True)

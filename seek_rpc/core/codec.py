@@ -74,7 +74,7 @@ def converter() -> "Converter":
 
     strict.register_structure_hook_factory(attrs.has, of_class)
     factories: list[tuple[Callable[[Any], bool], Callable[[Any], Hook]]] = [
-        (_made_with(dict), lambda _: _checked((dict,), "an object")),
+        (_made_with(dict), lambda t: _checked((dict,), "an object", _of_strings(t, strict))),
         (_made_with(list), lambda t: _checked((list,), "a list", list_structure_factory(t, strict))),
         (
             _made_with(tuple),
@@ -104,6 +104,12 @@ def _checked(kinds: tuple[type, ...], wanted: str, then: Hook | None = None) -> 
         return then(raw, annotation) if then else raw
 
     return check
+
+
+def _of_strings(mapping: Any, strict: "Converter") -> Hook | None:
+    if get_args(mapping)[1] is not str:
+        return None
+    return lambda raw, _: {key: strict.structure(value, str) for key, value in raw.items()}
 
 
 def _one_of(literal: Any) -> Hook:

@@ -72,6 +72,8 @@ class Context:
             case Reverted(text=str(text)):
                 self._add(number, User(text))
             case Compacted():
+                if self.unanswered:  # Their results were lost, and must not come after the summary.
+                    self._give_up(self.sources[-1], len(self.unanswered))
                 self.sources, self.messages = self.compacted(record)
                 self.summarised_through = max(self.summarised_through, record.last)
                 self._counted = None

@@ -83,7 +83,7 @@ class Grep(Tool[GrepArguments]):
                     name = spelled(self._workspace.name(folder / match.path))
                     lines.append(f"{name}:{match.line}:{text}")
                     room -= len(lines[-1])
-        except TimeoutError:
+        except (TimeoutError, MemoryError):  # The second is from backtracking over a very long line.
             return Failed(
                 "The pattern takes too long to match. Simplify it: avoid nested repeats like (a+)+."
             )

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import stat
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -60,7 +61,7 @@ def write_atomically(path: Path | str, data: bytes, mode: int | None = None, *, 
 def _swap_in(target: Path, data: bytes, mode: int | None, status: os.stat_result | None, sync: bool) -> None:
     if mode is None and status is not None:
         mode = stat.S_IMODE(status.st_mode)
-    draft = target.with_name(f".seek-{os.urandom(6).hex()}.tmp")
+    draft = target.with_name(f"{_draft_prefix(target)}{os.urandom(6).hex()}.tmp")
     first_mode = 0o666 if mode is None else 0o600
     try:
         with io.FileIO(draft, "x", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
@@ -76,6 +77,17 @@ def _swap_in(target: Path, data: bytes, mode: int | None, status: os.stat_result
         with suppress(OSError):
             draft.unlink()
         raise
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".seek-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
+def remove_drafts_of(target: Path) -> None:
+    """Those that a killed writer left."""
+    with suppress(OSError):
+        for draft in target.parent.glob(f"{_draft_prefix(target)}*.tmp"):
+            draft.unlink()
 
 
 def _overwrite(target: Path, data: bytes, sync: bool) -> None:

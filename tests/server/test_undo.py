@@ -1,3 +1,5 @@
+import os
+import shutil
 import threading
 
 from seek_rpc.testing import Say, call
@@ -129,3 +131,21 @@ def test_an_unsaved_session_is_titled_and_can_be_pruned(world):
     session.turn("Write a")
     assert [event["session"]["title"] for event in session.events("session/updated")] == ["Write a"]
     assert session.call("checkpoint/prune", keep=0)["checkpoints"] == 1
+
+
+def test_the_default_mode_overwrites_nothing_that_undo_could_not_bring_back(world):
+    world.write({"a": "mine", "huge": "text\n"})
+    os.truncate(world.project / "huge", 65 << 20)
+    session = world.session()
+    asked = session.server.approve("deny")
+    world.script(call("write", path="huge", content="gone"), "Done.")
+    session.turn()
+    assert "can't be undone" in asked[0]["summary"]
+
+    (store,) = world.home.glob("projects/*/checkpoints")
+    shutil.rmtree(store / "blobs", ignore_errors=True)
+    (store / "blobs").touch()
+    world.script(call("write", path="a", content="gone"), "Done.")
+    session.turn()
+    assert "could not be undone" in world.results[-1]
+    assert world.read("a") == "mine"
