@@ -42,6 +42,11 @@ export function actionsOf({ chats, diffs, draft, trust }: Parts, sidebar: Sideba
       await chats.fork(source.session.id, turn - 1);
       if (!draft.text) draft.giveBack(source.promptOf(turn));
     },
+    async readJob(id) {
+      const owner = await chat();
+      const line = `/jobs ${id}`;
+      owner.showOutput(line, await owner.request("command/run", { line }));
+    },
     async stopJob(job_id) {
       const owner = await chat();
       await owner.server.request("job/stop", { job_id });

@@ -152,6 +152,7 @@ export interface Actions {
   branch: (turn: number) => Promise<void>;
   open: (path: string, line?: number) => Promise<void>;
   copy: (text: string) => Promise<void>;
+  readJob: (id: string) => Promise<void>;
   stopJob: (id: string) => Promise<void>;
   trust: (digest: string, trusted: boolean) => Promise<void>;
   clearGoal: () => Promise<void>;

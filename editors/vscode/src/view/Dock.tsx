@@ -51,6 +51,12 @@ export function Dock() {
                 <code class="clip" title={visible(command)}>
                   {visible(command)}
                 </code>
+                <span class="spacer" />
+                <IconButton
+                  icon="output"
+                  label={`Show the output of job ${id}`}
+                  onClick={() => tell("readJob", id)}
+                />
                 <IconButton icon="stop-circle" label={`Stop job ${id}`} onClick={() => tell("stopJob", id)} />
               </div>
             ))

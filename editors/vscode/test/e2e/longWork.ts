@@ -18,7 +18,7 @@ export const longWork: Scenarios = {
     ];
     await w.model.script(
       call("todo", { items }),
-      call("bash", { command: "sh -c 'exec sleep 600'", background: true }),
+      call("bash", { command: "sh -c 'echo $((6000 + 42)); exec sleep 600'", background: true }),
       call("subagent", { task: "Find who calls ping", read_only: true }),
       call("grep", { pattern: "ping" }),
       "Nobody calls it.",
@@ -31,6 +31,8 @@ export const longWork: Scenarios = {
     await w.sees("Update the docs");
     await w.button("1 background job").click();
     await w.picture("long-work");
+    await w.view.getByRole("button", { name: /^Show the output of job/ }).click();
+    await w.view.locator(".result").getByText("6042").waitFor();
     await w.view.getByRole("button", { name: /^Stop job/ }).click();
     await w.button("1 background job").waitFor({ state: "detached" });
     await w.button("Clear the goal").click();
