@@ -42,7 +42,7 @@ class ReplyStream:
         self._begin_attempt()
         self._scribe.host.publish(StepRetrying(self._scribe.log.id, retry))
         when = f"Retrying in {retry.delay:.1f} s ({retry.attempt} of {retry.max_attempts})."
-        self._scribe.notice(f"{retry.reason.rstrip('.')}. {when}", "warning")
+        self._scribe.notice(f"{retry.reason[:1].upper()}{retry.reason[1:].rstrip('.')}. {when}", "warning")
 
     def wasted(self, usage: Usage) -> None:
         self._spend(usage)

@@ -277,7 +277,7 @@ class Reverser:
 def _tell_of_hunk(path: str, hunk: Hunk) -> tuple[str, str]:
     """A summary, and the hunk's first lines. A long line is left out whole, lest half a key slip through."""
     last = hunk.new_start + hunk.new_lines - 1
-    place = f"lines {hunk.new_start}-{last}" if last > hunk.new_start else f"line {hunk.new_start}"
+    place = f"lines {hunk.new_start}-{last}" if last > hunk.new_start else f"line {hunk.new_start or 1}"
     lines = [line if len(line) < 200 else f"{line[0]}…" for line in hunk.diff.split("\n")[:-1]]
     shown = "\n".join(lines if len(lines) <= 20 else [*lines[:20], "…"])
     return f"Undid one hunk of {path}, at {place}", f"\nThis edit is no longer in the file:\n{shown}"

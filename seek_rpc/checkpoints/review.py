@@ -90,9 +90,9 @@ class FileReview:
         before, after = self.whole
         if before == after:
             return None
-        plain = FileDiff(
-            self.path, images.kind_of(self.whole), uncertain=self.steps[0].change.get("uncertain")
-        )
+        undone = all(step.standing is None or step.standing[0] == step.standing[1] for step in self.steps)
+        uncertain = self.steps[0].change.get("uncertain")
+        plain = FileDiff(self.path, images.kind_of(self.whole), uncertain=uncertain, undone=undone or None)
         if self._withheld:
             return evolve(plain, withheld=self._withheld)
         if self._texts is None:

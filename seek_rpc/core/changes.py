@@ -60,6 +60,7 @@ class FileDiff:
         None
     )
     uncertain: Annotated[bool | None, "True if someone else may have made it."] = None
+    undone: Annotated[bool | None, "True if all of it has been taken back."] = None
 
 
 @frozen

@@ -105,7 +105,7 @@ class Router:
         """Raises SeekError("no_key") if a request could only fail."""
         name, address = route.entry.provider, route.address
         assert address
-        offers = {"auth/set": self._set_keys.get(name, "")}
+        offers = {"your editor (auth/set)": self._set_keys.get(name, "")}
         if route.takes_startup_key:
             offers[STARTUP_KEY] = self._startup.api_key or ""
         if name != GENERIC or not route.at_startup_url:

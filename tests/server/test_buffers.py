@@ -125,7 +125,8 @@ def test_only_the_errors_that_an_edit_introduced_go_back_to_the_model(world):
     assert world.results[0].endswith("new errors:\nline 5: new")
 
 
-def test_a_save_reported_during_a_command_stays_the_users(world):
+@pytest.mark.parametrize("reported_in_time", [True, False])
+def test_a_save_during_a_command_stays_the_users(world, reported_in_time):
     world.write({"mine": "1\n"})
     world.script(
         call("bash", command="touch made; until grep -q user mine && test -e ../go; do sleep 0.01; done"),
@@ -135,8 +136,12 @@ def test_a_save_reported_during_a_command_stays_the_users(world):
     editor = Editor(world, session, "mine", "1\n")
     session.start()
     eventually(lambda: world.read("made") == "")
-    editor.type(0, "user\n")
-    editor.save()
+    if reported_in_time:
+        editor.type(0, "user\n")
+        editor.save()
+    else:
+        editor.notify("didChange", contentChanges=[{"text": "user\n1\n"}], modified=True)
+        world.write({"mine": "user\n1\n"})
     session.server.call("model/list")
     (world.folder / "go").touch()
     session.finish()

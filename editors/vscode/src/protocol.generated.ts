@@ -285,6 +285,8 @@ export interface FileDiff {
   withheld?: "binary" | "secret" | "too_large" | "lost";
   /** True if someone else may have made it. */
   uncertain?: boolean;
+  /** True if all of it has been taken back. */
+  undone?: boolean;
 }
 
 export interface FilePart {

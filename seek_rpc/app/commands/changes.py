@@ -62,6 +62,8 @@ async def restore(typed: Typed) -> Response:
 async def diff(typed: Typed) -> Response:
     """Show what the agent changed, in the session or in one turn."""
     files = await typed.session.changes().diff(typed.number(typed.text) if typed.text else None)
-    if not files:
-        return Response("No file was changed.", data={"files": files})
-    return Response(patch_of(files), "diff", data={"files": files})
+    if not (standing := [file for file in files if not file.undone]):
+        return Response(
+            "All changes have been undone." if files else "No file was changed.", data={"files": files}
+        )
+    return Response(patch_of(standing), "diff", data={"files": files})

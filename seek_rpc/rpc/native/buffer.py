@@ -83,6 +83,10 @@ class Buffer:
     def mark_saved(self) -> None:
         self._reported = False
 
+    def being_saved(self) -> bytes | None:
+        """The file's bytes, if they are the text that the editor still calls unsaved."""
+        return disk if self._reported and not self.is_modified(disk := on_disk(self.file)) else None
+
     def is_modified(self, disk: bytes) -> bool:
         current, stored = fingerprint(self.text), fingerprint(decode(disk))
         if self._reported is not None:

@@ -94,7 +94,9 @@ class Buffers(Editor):
             self._open.pop(path, None)
 
     def saves_since(self, moment: float) -> dict[Path, bytes]:
-        return {path: data for path, (at, data) in self._saves.copy().items() if at >= moment}
+        # The editor writes first and tells us afterwards, and a command may end between the two.
+        unreported = {path: data for path, each in self._open.copy().items() if (data := each.being_saved())}
+        return {path: data for path, (at, data) in self._saves.copy().items() if at >= moment} | unreported
 
     def unsaved(self, path: Path) -> bytes | None:
         if (buffer := self._open.get(path)) and buffer.is_modified(disk := on_disk(path)):

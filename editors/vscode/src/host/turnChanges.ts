@@ -3,7 +3,6 @@ import type { FileDiff } from "../protocol.generated";
 import type { FileSummary, TurnChanges } from "../shared/messages";
 import { diffStat } from "../shared/wording";
 import type { Chat } from "./chat";
-import { failureOf } from "./server";
 
 const MOST_DIFFED = 200; // Past this, the files are listed without their line counts.
 
@@ -26,20 +25,11 @@ export async function changesOf(chat: Chat, turn: number): Promise<TurnChanges> 
   if (listed.size > MOST_DIFFED) return { files: [...listed.values()], gaps };
 
   const { files } = await chat.request("change/diff", { turn });
-  const summarise = async ({ path, kind, hunks, uncertain = false }: FileDiff): Promise<FileSummary> => {
-    const live = hunks.filter(({ undone }) => !undone);
-    let undone: FileSummary["undone"] =
-      live.length === hunks.length ? "none" : live.length ? "partial" : "all";
-    if (!hunks.length) undone = listed.get(path)?.undone ?? "none";
-    // A change that is partly undone doesn't say in which files, and this one has no hunks to tell by.
-    if (!hunks.length && undone === "partial") undone = (await stands(chat, turn, path)) ? "none" : "all";
-    return { path, kind, uncertain, undone, ...diffStat(live.map(({ diff }) => diff).join("")) };
-  };
-  return { gaps, files: await Promise.all(files.map(summarise)) };
+  return { gaps, files: files.map(summarise) };
 }
 
-const stands = (chat: Chat, turn: number, path: string) =>
-  chat.request("change/undo", { turn, path, dry_run: true }).then(
-    () => true,
-    (error: unknown) => failureOf(error).kind !== "nothing_to_do",
-  );
+function summarise({ path, kind, hunks, uncertain = false, undone }: FileDiff): FileSummary {
+  const live = hunks.filter((hunk) => !hunk.undone);
+  const state = undone ? "all" : live.length < hunks.length ? "partial" : "none";
+  return { path, kind, uncertain, undone: state, ...diffStat(live.map(({ diff }) => diff).join("")) };
+}
