@@ -154,7 +154,8 @@ class Connection(JsonRPCProtocol):
         try:
             if not isinstance(raw, dict):
                 raise SeekError("invalid", "`params` must be an object")
-            return await method.handler(peer, codec.parse(raw, method.params))
+            result = await method.handler(peer, codec.parse(raw, method.params))
+            return await asyncio.to_thread(self._encode, result) if method.bulky else result
         except JsonRpcException:
             raise
         except Exception as error:
@@ -190,6 +191,8 @@ class Connection(JsonRPCProtocol):
                 callback()
 
     def _response(self, request_id: Any, result: Any, error: ResponseError | None) -> bytes:
+        if isinstance(result, bytes):
+            return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (self._encode(request_id), result)
         return self._encode(
             {"jsonrpc": "2.0", "id": request_id} | ({"error": error} if error else {"result": result})
         )

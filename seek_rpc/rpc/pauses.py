@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 
-SWITCH_SECONDS = 0.0005  # An answer passes through several threads, and each may wait this long for its turn.
+SWITCH_SECONDS = 0.0001  # An answer passes through several threads, and each may wait this long for its turn.
 LONG_PAUSE_SECONDS = 0.01
 IDLE_SECONDS = 30
 

@@ -20,6 +20,7 @@ class Method:
 
     name: str
     handler: Handler
+    bulky: bool = False  # Its result can be huge, and needs no place among the notifications.
 
     @property
     def params(self) -> Any:
@@ -36,9 +37,9 @@ class Section:
     title: str
     methods: list[Method] = Factory(list)
 
-    def method(self, name: str) -> Callable[[H], H]:
+    def method(self, name: str, bulky: bool = False) -> Callable[[H], H]:
         def add(handler: H) -> H:
-            self.methods.append(Method(name, handler))
+            self.methods.append(Method(name, handler, bulky))
             return handler
 
         return add

@@ -46,10 +46,10 @@ class Context:
         self.facts: dict[str, str] = {}
         self.summarised_through = 0
         self._briefings: list[tuple[int, dict[str, str]]] = []
-        self._counted: tuple[int, int] | None = None  # Messages that a provider counted, and their tokens.
+        self._counted: list[tuple[int, int]] = []  # Messages that a provider counted, and their tokens.
 
     def tokens(self, prefix_tokens: int) -> int:
-        counted, tokens = self._counted or (0, prefix_tokens)
+        counted, tokens = self._counted[-1] if self._counted else (0, prefix_tokens)
         return tokens + estimate(self.messages[counted:])
 
     def apply(self, number: int, record: Record) -> None:
@@ -60,7 +60,7 @@ class Context:
                 self._add(number, message)
                 self.unanswered = list(message.calls)
                 if usage.prompt_tokens:
-                    self._counted = (len(self.messages), usage.prompt_tokens + usage.completion_tokens)
+                    self._counted.append((len(self.messages), usage.prompt_tokens + usage.completion_tokens))
             case Said(item=item, attached=attached, images=images):
                 self._add(number, User("\n\n".join(filter(None, (item.text, attached))), images))
             case Briefed(facts=facts):
@@ -76,7 +76,17 @@ class Context:
                     self._give_up(self.sources[-1], len(self.unanswered))
                 self.sources, self.messages = self.compacted(record)
                 self.summarised_through = max(self.summarised_through, record.last)
-                self._counted = None
+                self._counted = []
+
+    def go_back_to(self, number: int) -> None:
+        """To between two turns, since when there has been no compaction."""
+        if self.unanswered:
+            self._give_up(self.sources[-1], len(self.unanswered))
+        kept = bisect_right(self.sources, number)
+        self.sources, self.messages = self.sources[:kept], self.messages[:kept]
+        self._counted = [count for count in self._counted if count[0] <= kept]
+        self._briefings = [briefing for briefing in self._briefings if briefing[0] <= number]
+        self.facts = {topic: text for _, told in self._briefings for topic, text in told.items()}
 
     def compacted(self, record: Compacted) -> tuple[list[int], list[Message]]:
         """The sources and the messages as they would be after `record`."""

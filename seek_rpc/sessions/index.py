@@ -39,8 +39,11 @@ CREATE INDEX IF NOT EXISTS foreign_logs ON sessions (id, foreign_time) WHERE for
 CREATE TABLE IF NOT EXISTS texts (id TEXT, text BLOB);
 CREATE INDEX IF NOT EXISTS texts_by_session ON texts (id);
 """
-HOLDS_WORD = "(instr(title, ?{0}) OR EXISTS (SELECT 1 FROM texts WHERE texts.id = ?1 AND instr(text, ?{0})))"
+HOLDS_WORD = (
+    " AND (instr(title, ?) OR EXISTS (SELECT 1 FROM texts WHERE id = sessions.id AND instr(text, ?)))"
+)
 MOST_WORDS = 32
+SEARCHED_AT_ONCE = 100
 SEARCH_SLICE_SECONDS = 0.01
 
 Rows = list[tuple[str, str]]
@@ -104,22 +107,22 @@ class SessionIndex:
         self, database: sqlite3.Connection, ids: list[str], words: list[bytes], most: int | None
     ) -> Rows:
         """Newest first and a moment at a time, so that a full page ends it and other listings go on."""
-        holds_all = " AND ".join(HOLDS_WORD.format(number) for number in range(2, len(words) + 2))
-        select = f"SELECT searched, searched_to, {holds_all}, place, json FROM sessions WHERE id = ?1"
         rows: Rows = []
-        ids.reverse()
-        while ids and len(rows) != most:
+        while ids and (most is None or len(rows) < most):
+            some = ids[:SEARCHED_AT_ONCE]
+            among = f"FROM sessions WHERE id IN ({', '.join('?' * len(some))})"
             with self._one_at_a_time, database:
+                unread = database.execute(f"SELECT id, searched_to {among} AND NOT searched", some).fetchall()
                 deadline = time.monotonic() + SEARCH_SLICE_SECONDS
-                while ids and len(rows) != most and time.monotonic() < deadline:
-                    match database.execute(select, [ids[-1], *words]).fetchone():
-                        case (_, _, 1, place, session):
-                            rows.append((place, session))
-                        case (0, offset, *_):
-                            self._read_texts(database, ids[-1], offset)
-                            continue
-                    ids.pop()
-            time.sleep(0.0002)  # Or this thread would take the lock again before a waiting one wakes.
+                for session_id, offset in unread:
+                    self._read_texts(database, session_id, offset)
+                    if time.monotonic() > deadline:
+                        break
+                if not unread:
+                    select = f"SELECT place, json {among} {HOLDS_WORD * len(words)} ORDER BY place DESC"
+                    rows += database.execute(select, [*some, *(w for word in words for w in (word, word))])
+                    del ids[:SEARCHED_AT_ONCE]
+            time.sleep(0.0001)  # Or this thread would take the lock again before a waiting one wakes.
         return rows
 
     def _catch_up(self, database: sqlite3.Connection) -> None:

@@ -31,7 +31,8 @@ class Loaded:
 
 
 def load(path: Path, keys: KnownKeys) -> Loaded:
-    with path.open("rb") as file:
+    # Short reads would hand Python's lock over so briefly and so often that no other thread got it.
+    with path.open("rb", buffering=BYTES_AT_ONCE) as file:
         first = _first_line(file)
         if go_seek.recognises(first):
             header, records = go_seek.convert(path.stem, first, _blanked(file, keys))
@@ -74,8 +75,7 @@ def spoken_from(path: Path, offset: int, keys: KnownKeys) -> tuple[list[str], in
         if go_seek.recognises(first):
             return _spoken(go_seek.convert(path.stem, first, _blanked(file, keys))[1]), 0, True
         file.seek(offset := max(offset, file.tell()))
-        # More at a time as it goes on, since the caller searches all that it has after each.
-        lines = [line for line in file.readlines(max(BYTES_AT_ONCE, offset // 8)) if line.endswith(b"\n")]
+        lines = [line for line in file.readlines(BYTES_AT_ONCE) if line.endswith(b"\n")]
         done = not file.read(1)
     wanted = (line for line in lines if line.startswith((b'{"type":"said"', b'{"type":"replied"')))
     return _spoken(map(parse_record, wanted)), offset + sum(map(len, lines)), done or not lines

@@ -13,6 +13,7 @@ from seek_rpc.core.messages import Message, ToolSpec
 from seek_rpc.core.model import ModelRequest
 from seek_rpc.sessions.context import Context, estimate_text
 from seek_rpc.sessions.records import (
+    Compacted,
     Forked,
     Header,
     Record,
@@ -63,6 +64,9 @@ class SessionState:
                 self.system, self.last_operation, self._rewinds = None, 0, {}
         if parent == number - 1:
             self.context.apply(number, record)
+        elif self._lies_just_behind(parent, number - 1):
+            self.context.go_back_to(parent)
+            self.context.apply(number, record)
         else:
             self.context = Context()
             for step in reversed(list(self.backwards())):
@@ -75,6 +79,12 @@ class SessionState:
             case Reverted(reverses=int(operation)) if operation in self._rewinds:
                 return self._rewinds[operation] - 1
         return number - 1
+
+    def _lies_just_behind(self, earlier: int, number: int) -> bool:
+        """Whether one record leads to the other with no compaction, so the context need not be rebuilt."""
+        while number > earlier and not isinstance(self.records[number], Compacted):
+            number = self._parents[number]
+        return number == earlier
 
     def backwards(self, start: int | None = None) -> Iterator[tuple[int, Record]]:
         """The conversation's records with their numbers, newest first."""

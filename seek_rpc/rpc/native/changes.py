@@ -23,7 +23,7 @@ class ChangeListResult:
     changes: list[Change]
 
 
-@section.method("change/list")
+@section.method("change/list", bulky=True)
 async def list_changes(peer: NativePeer, params: ChangeListParams) -> ChangeListResult:
     """Oldest first."""
     return ChangeListResult(await (await peer.service.changes(params.session_id)).made(params.turn))
@@ -40,7 +40,7 @@ class DiffResult:
     files: list[FileDiff]
 
 
-@section.method("change/diff")
+@section.method("change/diff", bulky=True)
 async def diff(peer: NativePeer, params: DiffParams) -> DiffResult:
     """The agent's work in the session, a turn or one change."""
     changes = await peer.service.changes(params.session_id)

@@ -117,7 +117,7 @@ class ListResult:
     next_cursor: str | None
 
 
-@section.method("session/list")
+@section.method("session/list", bulky=True)
 async def list_sessions(peer: NativePeer, params: ListParams) -> ListResult:
     """Newest first. A session that can't be read comes last, with `damage`."""
     library = peer.service.library

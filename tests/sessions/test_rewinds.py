@@ -1,0 +1,34 @@
+"""A rewind cuts the context short where it can. That must equal replaying the conversation."""
+
+import random
+
+from seek_rpc.core.items import Compaction, Notice, UserMessage
+from seek_rpc.core.messages import Assistant
+from seek_rpc.core.usage import Usage
+from seek_rpc.sessions.context import Context
+from seek_rpc.sessions.records import Briefed, Compacted, Header, Replied, Reverted, Said, TurnBegan
+from seek_rpc.sessions.state import SessionState
+
+
+def test_any_mix_of_turns_compactions_and_rewinds_gives_the_replayed_context():
+    rng, state = random.Random(1), SessionState(Header(id="s", created_at=""))
+    for step in range(1, 400):
+        turn, notice = state.summary.turns + 1, Notice(id="n", turn=0, text="")
+        match rng.choice(["turn"] * 5 + ["rewind", "redo", "compact"]):
+            case "turn":
+                state.apply(TurnBegan(turn=turn, at=""))
+                state.apply(Briefed(facts={rng.choice("abc"): str(step)}))
+                state.apply(Said(item=UserMessage(id="u", turn=turn, text=f"prompt {step}")))
+                usage = Usage(prompt_tokens=step * rng.randrange(2), cache_hit_tokens=0, completion_tokens=1)
+                state.apply(Replied(id="r", turn=turn, message=Assistant(f"answer {step}"), usage=usage))
+            case "rewind":
+                state.apply(Reverted(operation=step, rewinds_to=turn - rng.randrange(1, 5), item=notice))
+            case "redo":
+                state.apply(Reverted(operation=step, reverses=state.last_operation, item=notice))
+            case "compact":
+                summary = Compaction(id="c", turn=turn, summary=f"summary {step}")
+                state.apply(Compacted(first=1, last=len(state.records) - 1, item=summary))
+        replayed = Context()
+        for number, record in reversed(list(state.backwards())):
+            replayed.apply(number, record)
+        assert vars(state.context) == vars(replayed)
