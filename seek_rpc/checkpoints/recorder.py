@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from seek_rpc.checkpoints.project import ProjectStore
 
 LONGEST_LABEL = 200
+PAUSE, LONGEST_DELAY = 0.025, 1.0  # Seconds.
 
 
 @frozen
@@ -49,6 +50,14 @@ class _Turn:
         self.earlier: dict[str, Image | None] = {}  # What each path held before the turn touched it.
         self.checkpointing: threading.Thread | None = None
         self.has_looked = False
+        self.edited_at = 0.0
+        self.awaited = threading.Event()  # Somebody is waiting for the checkpoint.
+
+    def wait_for_a_pause(self) -> None:
+        """Looking a project over would slow a burst of edits, none of which needs the checkpoint."""
+        deadline = time.monotonic() + LONGEST_DELAY
+        while not self.awaited.wait(PAUSE) and time.monotonic() < min(self.edited_at + PAUSE, deadline):
+            pass
 
 
 class Recorder:
@@ -87,6 +96,7 @@ class Recorder:
 
     def settle(self) -> None:
         """Wait for the turn's checkpoint."""
+        self._turn.awaited.set()
         for task in self._tasks:
             if task is not threading.current_thread():
                 task.join()
@@ -99,6 +109,7 @@ class Recorder:
     def begin_edit(self, origin: Origin, path: Path, insist: bool = False) -> Recording:
         """With `insist`, it raises rather than let a file be overwritten for good."""
         project, turn = self._project, self._turn_of(origin)
+        turn.edited_at = time.monotonic()
         try:
             with project.store.keeping():
                 project.clear_up()
@@ -126,6 +137,7 @@ class Recorder:
 
     def begin_command(self, origin: Origin) -> Recording:
         turn = self._turn_of(origin)
+        turn.awaited.set()
         if turn.checkpointing:
             turn.checkpointing.join()
         beside_jobs = self._jobs_running
@@ -197,6 +209,7 @@ class Recorder:
     def _checkpoint(self, turn: _Turn, record: Record, failure: str | None) -> None:
         store = self._project.store
         if failure is None:
+            turn.wait_for_a_pause()
             try:
                 with store.keeping():
                     self._fill(turn, record)

@@ -112,8 +112,11 @@ def changed_lines(difference: Difference[AnyStr], decoders: Sequence[Callable[[A
 
 
 def _marked(sign: str, lines: Sequence[AnyStr], decode: Callable[[AnyStr], str]) -> str:
-    text = "".join([sign + decode(line) for line in lines])
-    return text if text[-1:] in "\n" else f"{text}\n\\ No newline at end of file\n"
+    if not lines:
+        return ""
+    text = decode(lines[0][:0].join(lines))
+    ending = "\n" if text.endswith("\n") else "\n\\ No newline at end of file\n"
+    return sign + text.removesuffix("\n").replace("\n", f"\n{sign}") + ending
 
 
 def _header_name(side: str, path: str) -> str:
