@@ -18,9 +18,9 @@ def governing(workspace: Workspace) -> Iterator[str]:
     root = workspace.root
     top = repository_top(root) or root
     yield from _in_folder(workspace.home, workspace, None)
-    for folder in (*reversed(root.parents), root):
-        if folder.is_relative_to(top):
-            yield from _in_folder(folder, workspace, top)
+    between = root.parents[: len(root.parts) - len(top.parts)]
+    for folder in (*reversed(between), root):
+        yield from _in_folder(folder, workspace, top)
 
 
 def folders_above(path: Path, workspace: Workspace) -> list[Path]:
@@ -36,8 +36,9 @@ def nested(folder: Path, workspace: Workspace) -> Iterator[str]:
 
 def _in_folder(folder: Path, workspace: Workspace, within: Path | None) -> Iterator[str]:
     for name in (NAME, "agents.md", "Agents.md", "AGENTS.MD"):
-        if not os.path.isfile(path := folder / name):
+        if not os.path.isfile(f"{folder}/{name}"):
             continue
+        path = folder / name
         # A cloned project must not be able to link a private file into the prompt.
         if within and (is_secret(target := real(path)) or not target.is_relative_to(within)):
             return

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, cast
 
 from seek_rpc import __version__
@@ -61,7 +62,7 @@ class Network:
             timeout = {"timeout": {"connect": CONNECT_TIMEOUT}}
             request = httpx.Request(
                 "POST" if body else "GET",
-                address.url,
+                _parsed(address.url),
                 headers=HEADERS | headers,
                 content=body,
                 extensions=timeout,
@@ -97,6 +98,13 @@ async def short_body(pieces: AsyncIterator[bytes]) -> bytes:
                 if len(body) > SHORT_BODY_BYTES:
                     break
     return bytes(body)
+
+
+@lru_cache
+def _parsed(url: str) -> "httpx.URL":
+    import httpx
+
+    return httpx.URL(url)
 
 
 def _build_transport(address: Address) -> "httpx.AsyncBaseTransport":

@@ -116,6 +116,8 @@ def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
 
 def make_private_dir(path: Path | str) -> None:
     """Make a folder, and any missing above it, that only the user may enter."""
+    if os.path.isdir(path):
+        return
     folder = Path(path)
     try:
         folder.mkdir(0o700, exist_ok=True)
