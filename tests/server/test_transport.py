@@ -191,6 +191,17 @@ def test_the_one_call_form_runs_prompts_in_order_after_the_input_ends(world):
     assert world.server("--continue").call("agent/info") == replies[4]["result"]
 
 
+def test_the_one_call_form_says_nothing_of_an_undo_made_elsewhere(world):
+    world.script(call("write", path="a", content="1"), "Done.", "Noted.")
+    server = world.server()
+    server.call("agent/prompt", text="Write")
+    world.seek("undo")
+    server.call("agent/prompt", text="Go on")
+
+    assert "[Files changed by the user]" in world.told
+    assert {message["method"] for message in server.received if "method" in message} == {"agent/event"}
+
+
 def test_a_client_that_is_not_ours_completes_a_turn(world):
     modules = REPOSITORY / "tests/acp/node_modules"
     if not (modules / "vscode-jsonrpc").is_dir():

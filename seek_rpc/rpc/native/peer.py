@@ -68,7 +68,8 @@ class NativePeer(Host):
         async with self._choosing:
             if self._own_id is None:
                 self._own_id = (await self.service.chosen_session(self._choice)).id
-            return await self.service.resume(self._own_id)
+            # Resuming an open one would notify the host of undos, in terms that this form lacks.
+            return await self.service.find_open(self._own_id) or await self.service.resume(self._own_id)
 
     async def wind_down(self) -> None:
         for session in list(self.service.sessions.values()):
