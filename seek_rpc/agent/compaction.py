@@ -70,11 +70,8 @@ def choose_span(state: SessionState, budget: int) -> Span | None:
 
 
 async def plan_compaction(scribe: Scribe, span: Span, item: Compaction, summary: Awaitable[str]) -> Compacted:
-    state = scribe.log.state
-    item = evolve(item, summary=await summary, status="completed", tokens_before=state.context_tokens)
-    record = Compacted(first=span.first, last=span.last, kept=span.kept, item=item)
-    after = state.prefix_tokens + estimate(state.context.compacted(record)[1])
-    return evolve(record, item=evolve(item, tokens_after=after))
+    item = evolve(item, summary=await summary, status="completed")
+    return scribe.log.state.measured(Compacted(first=span.first, last=span.last, kept=span.kept, item=item))
 
 
 async def compact(scribe: Scribe, span: Span, summary: Awaitable[str]) -> Compaction:

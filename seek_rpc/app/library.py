@@ -90,12 +90,16 @@ class Library:
     def delete(self, session_id: str) -> None:
         with self.store.deleting(session_id):
             self._last_read = None
-            try:
-                summary = self.store.summary(session_id)
-            except SeekError:  # Unreadable, so its project is unknown; the age limit will clear that.
-                return
-            if summary.cwd and self.settings.project_folder(summary.project).is_dir():
-                self.projects.store(summary.project, Path(summary.cwd)).forget(session_id)
+            self._forget_changes(session_id)
+        self._index.refresh()
+
+    def _forget_changes(self, session_id: str) -> None:
+        try:
+            summary = self.store.summary(session_id)
+        except SeekError:  # Unreadable, so its project is unknown; the age limit will clear that.
+            return
+        if summary.cwd and self.settings.project_folder(summary.project).is_dir():
+            self.projects.store(summary.project, Path(summary.cwd)).forget(session_id)
 
     def prune(
         self,

@@ -41,7 +41,7 @@ def first_record(
 
 def moved(summary: Summary, settings: Settings, cwd: str | None) -> str | None:
     """The session's new folder, if it has one. While the old one is there, it stays there."""
-    if cwd is None:
+    if cwd is None and summary.cwd:  # A log that was cut at its start names none.
         require_folder(summary)
         return None
     given = _existing(settings.folder(cwd))

@@ -112,7 +112,7 @@ class Service:
         )
         records.append(evolve(change, at=timestamp(), mode=None if change.mode == "yolo" else change.mode))
         saved = source.log.saved if source else self.settings.options.save is not False
-        fork_id = new_session_id() if new_id is None else new_id
+        fork_id = new_session_id() if new_id is None else checked_id(new_id, "new_id")
         return await self._create(fork_id, lambda: self.library.store.create(fork_id, records, save=saved))
 
     async def find_open(self, session_id: str) -> OpenSession | None:

@@ -22,14 +22,15 @@ from seek_rpc.app.subagents import Delegate
 from seek_rpc.core.changes import Checkpoint
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
-from seek_rpc.core.events import CheckpointCreated, SessionUpdated
+from seek_rpc.core.events import CheckpointCreated, SessionUpdated, TurnCompleted
 from seek_rpc.core.host import Host
 from seek_rpc.core.model import Effort, Model
 from seek_rpc.core.session import Input, Mode, Session
 from seek_rpc.core.text import first_line
+from seek_rpc.core.usage import NO_USAGE
 from seek_rpc.providers.gateway import Gateway
 from seek_rpc.sessions.log import SessionLog
-from seek_rpc.sessions.records import Configured, Said
+from seek_rpc.sessions.records import Configured, Replied, Said, Spent
 from seek_rpc.sessions.state import SessionState
 from seek_rpc.sessions.summary import public
 from seek_rpc.tools.todo import UpdateTodos
@@ -134,6 +135,15 @@ class OpenSession:
         if self.running is None and not self.activity.on_errand:
             for record in missed_operations(self.log.state, self.around.history):
                 self.scribe(host).record(record)
+
+    def report_interruption(self) -> None:
+        """Publishes, once, the end of a turn that was found unfinished, with what it had used."""
+        if turn := self.log.interrupted_turn:
+            self.log.interrupted_turn, state = None, self.log.state
+            records = state.records[state.turn_starts[turn] : state.turn_ends[turn]]
+            usage = sum((each.usage for each in records if isinstance(each, Replied | Spent)), NO_USAGE)
+            steps = sum(isinstance(each, Replied) for each in records)
+            self.host.publish(TurnCompleted(self.id, turn, "interrupted", "", usage, steps))
 
     async def errand(self, what: str, work: Callable[[], Awaitable[T]]) -> T:
         """Work for the model between turns. It waits for a running one, and `cancel` stops it."""

@@ -46,7 +46,7 @@ class Context:
         self.facts: dict[str, str] = {}
         self.summarised_through = 0
         self._briefings: list[tuple[int, dict[str, str]]] = []
-        self._counted: list[tuple[int, int]] = []  # Messages that a provider counted, and their tokens.
+        self._counted: list[tuple[int, int]] = []  # Messages that have been counted, and their tokens.
 
     def tokens(self, prefix_tokens: int) -> int:
         counted, tokens = self._counted[-1] if self._counted else (0, prefix_tokens)
@@ -72,16 +72,15 @@ class Context:
             case Reverted(text=str(text)):
                 self._add(number, User(text))
             case Compacted():
-                if self.unanswered:  # Their results were lost, and must not come after the summary.
-                    self._give_up(self.sources[-1], len(self.unanswered))
+                self._close_calls()
                 self.sources, self.messages = self.compacted(record)
                 self.summarised_through = max(self.summarised_through, record.last)
-                self._counted = []
+                after = record.item.tokens_after
+                self._counted = [(len(self.messages), after)] if after else []
 
     def go_back_to(self, number: int) -> None:
         """To between two turns, since when there has been no compaction."""
-        if self.unanswered:
-            self._give_up(self.sources[-1], len(self.unanswered))
+        self._close_calls()
         kept = bisect_right(self.sources, number)
         self.sources, self.messages = self.sources[:kept], self.messages[:kept]
         self._counted = [count for count in self._counted if count[0] <= kept]
@@ -122,9 +121,13 @@ class Context:
             self._append(number, result)
 
     def _add(self, number: int, message: Message) -> None:
+        self._close_calls()
+        self._append(number, message)
+
+    def _close_calls(self) -> None:
+        """Nothing may come between a call and its result, so those still open count as lost."""
         if self.unanswered:
             self._give_up(self.sources[-1], len(self.unanswered))
-        self._append(number, message)
 
     def _give_up(self, number: int, count: int) -> None:
         for call in self.unanswered[:count]:

@@ -10,11 +10,11 @@ from seek_rpc.core.errors import SeekError
 is_session_id = re.compile(r"[A-Za-z0-9_-]{1,100}").fullmatch
 
 
-def checked_id(session_id: str) -> str:
+def checked_id(session_id: str, field: str = "session_id") -> str:
     if not is_session_id(session_id):
         raise SeekError(
             "invalid",
-            f"{session_id[:120]!r} is not a valid `session_id`: an id is 1 to 100 letters, digits, - and _.",
+            f"{session_id[:120]!r} is not a valid `{field}`: an id is 1 to 100 letters, digits, - and _.",
         )
     return session_id
 

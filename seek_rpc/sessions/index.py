@@ -1,6 +1,6 @@
 """Listing and search, on a SQLite file that is rebuilt from the logs whenever it is missing or broken.
 
-Writers never touch it. A listing first reads again the logs that are new or marked as changed.
+Appending never touches it. A listing first reads again the logs that are new or marked as changed.
 """
 
 import json
@@ -64,6 +64,8 @@ class SessionIndex:
         self, cwd: str | None = None, query: str = "", cursor: str | None = None, limit: int | None = None
     ) -> tuple[list[Session], str | None]:
         """Newest first; those that can't be read come last."""
+        if cursor and not is_session_id(cursor.partition(" ")[2]):
+            raise SeekError("invalid", "`cursor` must be one that an earlier page gave")
         if not self._store.root.is_dir():
             return [], None
         where, values = "place < ?", list[object]([cursor or "~"])
@@ -84,6 +86,11 @@ class SessionIndex:
         rows = self._using(look)
         sessions = [codec.parse(json.loads(row[1]), Session) for row in rows[:limit]]
         return sessions, rows[limit - 1][0] if limit and len(rows) > limit else None
+
+    def refresh(self) -> None:
+        """Drops the text of deleted sessions now, and not at the next listing."""
+        if self._path.exists():
+            self.page(limit=1)
 
     def _using(self, look: Callable[[sqlite3.Connection], Rows]) -> Rows:
         def attempt(location: Path | str) -> Rows:

@@ -6,12 +6,14 @@ one, so they form a tree. The conversation is the path to the newest.
 
 from collections.abc import Iterator, Sequence
 
+from attrs import evolve
+
 from seek_rpc.core import codec
 from seek_rpc.core.errors import SeekError
 from seek_rpc.core.items import Item
 from seek_rpc.core.messages import Message, ToolSpec
 from seek_rpc.core.model import ModelRequest
-from seek_rpc.sessions.context import Context, estimate_text
+from seek_rpc.sessions.context import Context, estimate, estimate_text
 from seek_rpc.sessions.records import (
     Compacted,
     Forked,
@@ -119,6 +121,15 @@ class SessionState:
         """With other messages, a request that still begins with the cached prompt and tools."""
         system = self.system.text if self.system else ""
         return ModelRequest(system, self.tools, self.context.messages if messages is None else messages)
+
+    def measured(self, record: Compacted) -> Compacted:
+        """With the size of the context before it and after it."""
+        before, prefix = self.context_tokens, self.prefix_tokens
+        guess_before = prefix + estimate(self.context.messages)
+        guess_after = prefix + estimate(self.context.compacted(record)[1])
+        # Where the provider counts fewer tokens than we guess, a smaller context must not seem larger.
+        after = guess_after * before // guess_before if before < guess_before else guess_after
+        return evolve(record, item=evolve(record.item, tokens_before=before, tokens_after=after))
 
     @property
     def prefix_tokens(self) -> int:

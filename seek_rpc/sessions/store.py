@@ -1,7 +1,7 @@
-"""The folder of session logs: finding, making, opening, forking and deleting them."""
+"""The folder of session logs: finding, making, opening and deleting them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from seek_rpc.core.keys import KnownKeys
 from seek_rpc.sessions import reading
 from seek_rpc.sessions.ids import checked_id, id_in_use, subagent_prefix
 from seek_rpc.sessions.log import LogFile, SessionLog, encode
-from seek_rpc.sessions.records import Header, Record, Summary
+from seek_rpc.sessions.records import Configured, Header, Record, Summary
 from seek_rpc.sessions.state import SessionState
 from seek_rpc.system.locks import Lock, try_lock
 from seek_rpc.workspace.files import make_private_dir, write_atomically
@@ -68,15 +68,16 @@ class SessionStore:
         return reading.read_summary(self.path(session_id), self.keys)
 
     def create(
-        self, session_id: str, records: Iterable[Record | None], *, save: bool = True, subagent: bool = False
+        self, session_id: str, records: Sequence[Record | None], *, save: bool = True, subagent: bool = False
     ) -> SessionLog:
-        header = Header(id=checked_id(session_id), created_at=timestamp())
-        state = SessionState(header)
+        # Dated by its latest settings, so that it is not updated before it was created.
+        times = (record.at for record in reversed(records) if isinstance(record, Configured))
+        state = SessionState(Header(id=checked_id(session_id), created_at=next(times, None) or timestamp()))
         for record in records:
             state.apply(record)
         if not save:
             return SessionLog(state, None, self.keys)
-        if any(self._existing(session_id)):
+        if any(self._existing(session_id)):  # Also before the lock, or an open one would say `locked`.
             raise id_in_use(session_id)
         with self._locked(session_id) as lock:
             if any(self._existing(session_id)):

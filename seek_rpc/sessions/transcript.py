@@ -4,7 +4,9 @@ import json
 import os
 from typing import Any
 
-from seek_rpc.core.items import AgentMessage, Item, ItemStatus, Notice, Reasoning, ToolCall
+from attrs import evolve
+
+from seek_rpc.core.items import AgentMessage, CommandExecution, Item, ItemStatus, Notice, Reasoning, ToolCall
 from seek_rpc.core.messages import Call
 from seek_rpc.sessions.records import Answered, Compacted, Noted, Record, Replied, Reverted, Said, TurnEnded
 
@@ -45,12 +47,9 @@ def arguments_of(call: Call) -> dict[str, Any] | None:
 def plain_answer(call: Call, turn: int, text: str, status: ItemStatus, item_id: str = "") -> Answered:
     """A result for a call that no tool dealt with."""
     arguments = arguments_of(call) or {}
-    item = ToolCall(
-        id=item_id or new_item_id(),
-        turn=turn,
-        tool=call.name,
-        arguments=arguments,
-        result=text,
-        status=status,
-    )
-    return Answered(call_id=call.id, text=text, item=item)
+    item: Item
+    if call.name == "bash" and isinstance(command := arguments.get("command"), str):
+        item = CommandExecution(command=command, aggregated_output=text, status=status)
+    else:
+        item = ToolCall(tool=call.name, arguments=arguments, result=text, status=status)
+    return Answered(call_id=call.id, text=text, item=evolve(item, id=item_id or new_item_id(), turn=turn))

@@ -45,6 +45,16 @@ def test_compaction_can_be_previewed_focused_or_supplied_and_is_rewound_by_a_res
     ]
 
 
+def test_sizes_before_and_after_are_on_the_providers_scale(world):
+    world.script(Say("word " * 400, usage={"prompt_tokens": 300, "completion_tokens": 50}))
+    session = world.session()
+    session.turn()
+    done = session.call("session/compact", summary="Short.")
+
+    assert 0 < done["tokens_after"] < done["tokens_before"] == 350
+    assert session.events("usage/updated")[-1]["context_tokens"] == done["tokens_after"]
+
+
 def test_a_failed_or_empty_summary_changes_nothing(world):
     world.script(
         "One.", Fail("no_balance"), Say(reasoning="Hm."), Say("Half", finish_reason="length"), "Two."

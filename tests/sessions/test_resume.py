@@ -143,6 +143,8 @@ def test_bad_ids_and_unreadable_logs_are_named(world):
             server.resume(session_id)
     with refused("conflict", "in use"):
         session.call("session/fork", new_id="newer")
+    with refused("invalid", "`new_id`"):
+        session.call("session/fork", new_id="../config")
 
     listed = server.call("session/list")["sessions"]
     assert [(each["id"], "damage" in each) for each in listed] == [
@@ -172,6 +174,25 @@ def test_damage_within_a_log_is_reported_and_the_rest_resumes(world):
     assert world.stored("sessions/torn") == b'{"type":"tur'
 
 
+def test_a_log_cut_during_a_command_or_behind_its_header_resumes(world):
+    world.script(call("bash", command="ls"), "Done.", "Afresh.")
+    session = world.session()
+    session.turn()
+    used = session.events("usage/updated")[0]["usage"]
+    session.call("session/close")
+    log = world.home / f"sessions/{session.id}.jsonl"
+    log.write_bytes(log.read_bytes().partition(b'{"type":"answered"')[0])
+
+    command = session.server.resume(session.id).history[1]
+    assert (command["type"], command["command"], command["status"]) == ("command_execution", "ls", "failed")
+    ended = session.events("turn/completed")[-1]
+    assert (ended["status"], ended["usage"]) == ("interrupted", used)
+
+    session.call("session/close")
+    log.write_bytes(log.read_bytes().partition(b'"cwd"')[0])
+    assert session.server.resume(session.id).turn()["text"] == "Afresh."
+
+
 def test_a_fork_copies_finished_turns_and_leaves_the_source_alone(world):
     world.script(call("write", path="a", content="1"), "One.", "Two.", "Three.")
     world.configure(mode="ask")
@@ -184,6 +205,7 @@ def test_a_fork_copies_finished_turns_and_leaves_the_source_alone(world):
     fork = session.server.resume("alt")
 
     assert (info["parent_id"], info["mode"], info["usage"]["prompt_tokens"]) == (session.id, "ask", 0)
+    assert all(each["created_at"] <= each["updated_at"] for each in (session.info, info))
     assert fork.call("change/list")["changes"] == []
     assert fork.turn("Third")["turn"] == 2
     assert world.endpoint.requests[-1].messages[0]["content"].endswith("New rules.")
@@ -218,9 +240,11 @@ def test_listing_pages_searches_and_rebuilds_its_index(world):
     sessions[1].call("session/configure", title="Renamed")
     assert titles(query="strasseish") == ["topic0"]
     sessions[2].call("session/delete")
+    assert b"topic2" not in world.stored().lower()
+    with refused("invalid", "cursor"):
+        titles(cursor="next")
     shutil.copy(world.home / f"sessions/{sessions[3].id}.jsonl", world.home / "sessions/copied.jsonl")
     assert (expected := titles()) == ["Renamed", "topic0", "topic4", "topic3", "topic3"]
-    assert b"topic2" not in world.stored().lower()
 
     (index,) = world.home.rglob("*.sqlite")
     index.write_bytes(bytes(index.stat().st_size))

@@ -24,7 +24,6 @@ from seek_rpc.workspace.paths import real
 
 PROTOCOL_VERSION = 1
 SESSIONS_A_PAGE = 100
-CURSOR_MARK = "before:"
 
 section = Section("Sessions")
 
@@ -164,17 +163,17 @@ class ListParams:
 async def list_sessions(peer: AcpPeer, params: ListParams) -> Json:
     if params.cwd and not os.path.isabs(params.cwd):
         raise SeekError("invalid", "`cwd` must be an absolute path")
-    if params.cursor and not params.cursor.startswith(CURSOR_MARK):
-        raise SeekError("invalid", "`cursor` must be the `nextCursor` of an earlier page")
-    library, start = peer.service.library, params.cursor and params.cursor.removeprefix(CURSOR_MARK)
-    found, cursor = await asyncio.to_thread(library.sessions, params.cwd, None, start, SESSIONS_A_PAGE)
+    library = peer.service.library
+    found, cursor = await asyncio.to_thread(
+        library.sessions, params.cwd, None, params.cursor, SESSIONS_A_PAGE
+    )
     sessions = [
         {"sessionId": each.id, "cwd": params.cwd or each.cwd, "updatedAt": each.updated_at}
         | ({"title": each.title} if each.title else {})
         for each in found
         if each.cwd  # Else it is too damaged to load.
     ]
-    return {"sessions": sessions} | ({"nextCursor": CURSOR_MARK + cursor} if cursor else {})
+    return {"sessions": sessions} | ({"nextCursor": cursor} if cursor else {})
 
 
 @section.method("session/close")

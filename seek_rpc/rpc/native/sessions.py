@@ -6,12 +6,10 @@ from typing import Annotated, Literal
 from attrs import frozen
 
 from seek_rpc.app.condensing import compact_session, distill_session
-from seek_rpc.core.events import TurnCompleted
 from seek_rpc.core.items import Item
 from seek_rpc.core.model import Effort
 from seek_rpc.core.schema import AtLeast, Count
 from seek_rpc.core.session import MemoryEntry, Mode, Session
-from seek_rpc.core.usage import NO_USAGE
 from seek_rpc.rpc.native.peer import NativePeer
 from seek_rpc.rpc.table import Empty, Section
 
@@ -75,9 +73,7 @@ async def resume(peer: NativePeer, params: ResumeParams) -> ResumeResult:
     """Opens a session. A turn found unfinished first gets its `turn/completed`, as `interrupted`."""
     session = await peer.service.resume(params.session_id, params.cwd)
     session.around.servers.warm_up()
-    if turn := session.log.interrupted_turn:
-        session.log.interrupted_turn = None
-        peer.publish(TurnCompleted(session.id, turn, "interrupted", "", NO_USAGE))
+    session.report_interruption()
     items, cursor = session.log.state.page(limit=params.limit)
     running = session.running.turn.number if session.running else None
     return ResumeResult(
