@@ -3,46 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from attrs import frozen
-
 from seek_rpc.agent.briefing import Briefing
 from seek_rpc.agent.loop import Agent
 from seek_rpc.agent.pipeline import Pipeline
-from seek_rpc.agent.prompt import SYSTEM_PROMPT
 from seek_rpc.agent.recall import Recall, memory_index
 from seek_rpc.agent.recording import Recorder
 from seek_rpc.agent.scribe import Scribe
-from seek_rpc.agent.skills import Skills, UseSkill
+from seek_rpc.agent.skills import UseSkill
 from seek_rpc.agent.toolbox import Toolbox
-from seek_rpc.agent.trust import Trust
-from seek_rpc.app.servers import Servers
-from seek_rpc.app.settings import Settings
-from seek_rpc.checkpoints.history import History
-from seek_rpc.checkpoints.project import ProjectStore
+from seek_rpc.app.surroundings import Surroundings
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.session import Mode
 from seek_rpc.core.tool import Tool
 from seek_rpc.sessions.log import SessionLog
-from seek_rpc.sessions.memory import Memory
 from seek_rpc.sessions.records import Answered, Record, Said, TurnBegan
-from seek_rpc.sessions.store import SessionStore
-from seek_rpc.tools.builtin import ToolEnvironment, builtin_tools
-from seek_rpc.workspace.files import read_user_text
-
-
-@frozen
-class Surroundings:
-    """What a session shares with its subagents."""
-
-    tools: ToolEnvironment
-    checkpoints: ProjectStore
-    history: History
-    trust: Trust
-    memory: Memory
-    skills: Skills
-    servers: Servers
-    store: SessionStore
-    custom_prompt: str | None
+from seek_rpc.tools.builtin import builtin_tools
 
 
 class Equipment:
@@ -87,11 +62,3 @@ class Equipment:
             self._briefing.visit,
         )
         return Agent(self._briefing, pipeline)
-
-
-def custom_prompt(settings: Settings) -> str | None:
-    own, addendum = settings.options.system_prompt_file, settings.options.system_prompt_addendum_file
-    if not own and not addendum:
-        return None
-    parts = [read_user_text(own) if own else SYSTEM_PROMPT, read_user_text(addendum) if addendum else ""]
-    return "\n\n".join(filter(None, map(str.strip, parts))) or None

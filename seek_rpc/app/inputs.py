@@ -24,6 +24,11 @@ from seek_rpc.workspace.paths import Workspace, real
 
 LARGEST_FILE = 64 * 2**20
 LONGEST_ATTACHMENT = 200_000  # In characters. The model can read the rest.
+SECRET_FILE = "(a secret file: use the read tool if you need it)"  # What is attached is logged.
+
+
+def attachment(name: str, content: str) -> str:
+    return f"[Attached: {name}]\n{shortened(content, LONGEST_ATTACHMENT)}"
 
 
 @frozen
@@ -41,7 +46,7 @@ class InputReader:
                     words.append(part.text)
                 case FilePart():
                     names.append(self._label(part))
-                    files.append(f"[Attached: {names[-1]}]\n{self._file_text(part)}")
+                    files.append(attachment(names[-1], self._file_text(part)))
                 case ImagePart() if not model.images:
                     raise SeekError("invalid", f"{model.id} doesn't accept images. Choose a model that does.")
                 case ImagePart():
@@ -70,8 +75,8 @@ class InputReader:
         if "\0" not in part.path and path.is_dir():
             return "(a folder)"
         data = self._bytes(part.path)
-        if self.workspace.zone(path) == "secret":  # What is attached is logged.
-            return "(a secret file: use the read tool if you need it)"
+        if self.workspace.zone(path) == "secret":
+            return SECRET_FILE
         if (content := text.decode(data)) is None:
             return "(a binary file)"
         if part.range:
@@ -80,7 +85,7 @@ class InputReader:
             content = "".join(
                 islice(io.StringIO(content, newline=None), part.range.start - 1, part.range.end)
             )
-        return shortened(content.replace("\r\n", "\n"), LONGEST_ATTACHMENT)
+        return content.replace("\r\n", "\n")
 
     def _image(self, part: ImagePart) -> Image:
         if part.path:

@@ -3,20 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
 
 from attrs import evolve
 
-from seek_rpc.agent.skills import Skills
-from seek_rpc.agent.trust import Trust
 from seek_rpc.app import opening
 from seek_rpc.app.changes import Changes
-from seek_rpc.app.equipment import Surroundings, custom_prompt
 from seek_rpc.app.library import Library, has_folder, require_folder
 from seek_rpc.app.servers import ServerPool
 from seek_rpc.app.session import OpenSession
 from seek_rpc.app.settings import Options, SessionChoice, Settings
-from seek_rpc.checkpoints.coverage import uncovered
+from seek_rpc.app.surroundings import Surroundings, custom_prompt, surround
 from seek_rpc.core.changes import Pruned
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
@@ -28,9 +24,7 @@ from seek_rpc.providers.gateway import Gateway, Startup
 from seek_rpc.sessions.fork import forked_records
 from seek_rpc.sessions.ids import checked_id, id_in_use, new_session_id
 from seek_rpc.sessions.log import SessionLog
-from seek_rpc.sessions.memory import Memory
 from seek_rpc.sessions.state import SessionState
-from seek_rpc.tools.builtin import ToolEnvironment
 from seek_rpc.tools.jobs import Jobs
 
 
@@ -221,36 +215,9 @@ class Service:
         await uninterrupted(task)
 
     def _surround(self, make_log: Callable[[], SessionLog]) -> tuple[SessionLog, Surroundings]:
-        log, library = make_log(), self.library
-        summary = log.state.summary
+        log = make_log()
         try:
-            require_folder(summary)
-            history = library.projects.history(summary, self.editor, log.saved)
+            return log, surround(log, self.library, self.editor, self.servers, self._custom_prompt)
         except BaseException:
             log.close()
             raise
-        project = library.project_folder(
-            summary.cwd
-        )  # Of a session that has moved, only its undo stays behind.
-        workspace, trust = library.projects.workspace(summary), Trust(project)
-        checkpoints = library.projects.store(summary.project, workspace.root, log.saved)
-        tools = ToolEnvironment(
-            workspace,
-            self.editor,
-            library.keys,
-            self.settings.environ,
-            Jobs(summary.id),
-            sandbox=self.settings.options.sandbox is not False,
-            uncovered=partial(uncovered, checkpoints, workspace.extra_dirs),
-        )
-        return log, Surroundings(
-            tools,
-            checkpoints,
-            history,
-            trust,
-            Memory(project, library.keys),
-            Skills(self.settings.skills_folder, workspace.root),
-            self.servers.for_session(workspace, trust),
-            library.store,
-            self._custom_prompt,
-        )

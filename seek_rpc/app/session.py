@@ -11,7 +11,7 @@ from seek_rpc.agent.scribe import Scribe
 from seek_rpc.agent.turn import Check, Ending, Turn
 from seek_rpc.app.activity import Activity
 from seek_rpc.app.changes import Changes
-from seek_rpc.app.equipment import Equipment, Surroundings
+from seek_rpc.app.equipment import Equipment
 from seek_rpc.app.goal import GoalCheck
 from seek_rpc.app.inputs import InputReader
 from seek_rpc.app.library import require_folder
@@ -19,6 +19,7 @@ from seek_rpc.app.reverting import missed_operations
 from seek_rpc.app.running import RunningTurn
 from seek_rpc.app.settings import Options
 from seek_rpc.app.subagents import Delegate
+from seek_rpc.app.surroundings import Surroundings
 from seek_rpc.core.changes import Checkpoint
 from seek_rpc.core.clock import timestamp
 from seek_rpc.core.errors import SeekError
@@ -32,7 +33,7 @@ from seek_rpc.providers.gateway import Gateway
 from seek_rpc.sessions.log import SessionLog
 from seek_rpc.sessions.records import Configured, Replied, Said, Spent
 from seek_rpc.sessions.state import SessionState
-from seek_rpc.sessions.summary import public
+from seek_rpc.sessions.summary import TITLE_LENGTH, public
 from seek_rpc.tools.todo import UpdateTodos
 
 if TYPE_CHECKING:
@@ -70,9 +71,7 @@ class OpenSession:
         self._equipment = Equipment(around, self.mode, [UpdateTodos(), Delegate(self)], log.state.records)
         self._model: tuple[tuple[str, Effort], Model] | None = None
         self._read_only = False
-        self._starting: asyncio.Lock = (
-            asyncio.Lock()
-        )  # Cancel and steer wait for a turn that is being accepted.
+        self._starting = asyncio.Lock()  # Cancel and steer wait for a turn that is being accepted.
         self.jobs.on_change = lambda: around.history.set_jobs_running(self.jobs.running)
 
     @property
@@ -120,7 +119,7 @@ class OpenSession:
         blank = self.around.tools.keys.blank
         change = Configured(
             at=timestamp(),
-            title=title and first_line(blank(title), 200),
+            title=title and first_line(blank(title), TITLE_LENGTH),
             model=None if model is None else self.gateway.describe(model).id,
             mode=mode,
             effort=effort,
@@ -251,6 +250,7 @@ class OpenSession:
         self.activity.close()
         await self.cancel()
         await asyncio.gather(self.activity.until_idle(), self.jobs.aclose())
+        # Again, as the turn may have left a job while it ended.
         await asyncio.gather(self.jobs.aclose(), self.around.servers.aclose())
         await asyncio.to_thread(self.log.close)
 

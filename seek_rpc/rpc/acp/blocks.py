@@ -10,9 +10,8 @@ from typing import Literal
 from attrs import Factory, define, frozen
 from pygls.uris import to_fs_path
 
-from seek_rpc.app.inputs import LARGEST_FILE, LONGEST_ATTACHMENT
+from seek_rpc.app.inputs import LARGEST_FILE, SECRET_FILE, attachment
 from seek_rpc.core.session import FilePart, ImagePart, Input, LineRange, TextPart
-from seek_rpc.core.text import shortened
 from seek_rpc.workspace.paths import Workspace
 
 LINES = re.compile(r"#L(\d{1,9})(?:[-:]L?(\d{1,9}))?$")
@@ -73,13 +72,13 @@ class Prompt:
 
     def embed(self, contents: Contents) -> None:
         path, _, name = self._mention(contents.uri)
-        if path and self.workspace.zone(path) == "secret":  # What is attached is logged.
-            self.embedded.append(f"[Attached: {name}]\n(a secret file: use the read tool if you need it)")
+        if path and self.workspace.zone(path) == "secret":
+            self.embedded.append(attachment(name, SECRET_FILE))
         elif contents.text is None and contents.mimeType in IMAGE_TYPES:
             self.parts.append(ImagePart(data=contents.blob))
         else:
             text = "(binary data)" if contents.text is None else contents.text
-            self.embedded.append(f"[Attached: {name}]\n{shortened(text, LONGEST_ATTACHMENT)}")
+            self.embedded.append(attachment(name, text))
 
     def _mention(self, uri: str) -> tuple[Path | None, LineRange | None, str]:
         lines, name = None, uri
