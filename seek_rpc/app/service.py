@@ -133,20 +133,22 @@ class Service:
 
     async def state(self, session_id: str) -> SessionState:
         """For reading. Takes no lock."""
-        if session := await self.find_open(session_id):
-            session.catch_up()
-            return session.log.state
-        for parent in self.sessions.values():
-            if session_id in parent.unsaved_subagents:
-                return parent.unsaved_subagents[session_id]
+        if log := await self._log_in_memory(session_id):
+            return log.state
         return await asyncio.to_thread(self.library.read, session_id)
 
     async def stored_state(self, session_id: str) -> SessionState:
-        """For copying: without the content of secret files, which only an open session holds."""
+        """For copying: without the content of secret files, which is only ever in memory."""
+        if log := await self._log_in_memory(session_id):
+            return await asyncio.to_thread(log.stored_state)
+        return await asyncio.to_thread(self.library.read, session_id)
+
+    async def _log_in_memory(self, session_id: str) -> SessionLog | None:
         if session := await self.find_open(session_id):
             session.catch_up()
-            return await asyncio.to_thread(session.log.stored_state)
-        return await self.state(session_id)
+            return session.log
+        logs = (parent.unsaved_subagents.get(session_id) for parent in self.sessions.values())
+        return next(filter(None, logs), None)
 
     async def changes(self, session_id: str) -> Changes:
         if session := await self.find_open(session_id):

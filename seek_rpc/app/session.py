@@ -32,7 +32,6 @@ from seek_rpc.core.usage import NO_USAGE
 from seek_rpc.providers.gateway import Gateway
 from seek_rpc.sessions.log import SessionLog
 from seek_rpc.sessions.records import Configured, Replied, Said, Spent
-from seek_rpc.sessions.state import SessionState
 from seek_rpc.sessions.summary import TITLE_LENGTH, public
 from seek_rpc.tools.todo import UpdateTodos
 
@@ -65,7 +64,7 @@ class OpenSession:
         self.running: RunningTurn | None = None
         self.options = options
         self.jobs = around.tools.jobs
-        self.unsaved_subagents: dict[str, SessionState] = {}
+        self.unsaved_subagents: dict[str, SessionLog] = {}
         self.pursues_goal = True  # If not, a goal only guides the turns that the user starts.
         self._inputs = InputReader(around.tools.workspace, around.tools.editor, around.tools.keys)
         self._equipment = Equipment(around, self.mode, [UpdateTodos(), Delegate(self)], log.state.records)

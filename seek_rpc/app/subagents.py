@@ -77,7 +77,7 @@ async def run_subagent(
     )
     log = session.around.store.create(item.session_id or "", [first], save=session.log.saved, subagent=True)
     if not log.saved:
-        session.unsaved_subagents[log.id] = log.state
+        session.unsaved_subagents[log.id] = log
     try:
         equipment = Equipment(session.around, mode)
         said = Said(item=UserMessage(id=new_item_id(), turn=1, text=item.task), attached=attached)

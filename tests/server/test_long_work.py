@@ -161,3 +161,16 @@ def test_a_review_is_read_only_and_its_findings_point_at_real_lines(world):
     assert [word in world.told for word in ("+new", "has no line 9", "hunter2")] == [True, True, False]
     session.turn()
     assert (world.read("b"), world.read("c")) == (None, "")
+
+
+def test_a_secret_that_an_unsaved_subagent_read_is_in_no_export_or_fork(world):
+    world.write({".env": "TOKEN=hunter2"})
+    world.script(call("subagent", task="Look"), call("read", path=".env"), "Seen.", "Done.")
+    session = world.session(mode="yolo", save=False)
+    session.turn()
+    child = session.items("subagent")[0]["session_id"]
+
+    exported = session.server.call("session/export", session_id=child)["text"]
+    assert ("Seen." in exported, "hunter2" in exported) == (True, False)
+    session.server.call("session/fork", session_id=child)
+    assert b"hunter2" not in world.stored("sessions")
