@@ -7,7 +7,6 @@ import hashlib
 import os
 import shutil
 import stat
-import sys
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -18,6 +17,7 @@ from seek_rpc.checkpoints.disk import stamp_at
 from seek_rpc.checkpoints.git import Git, GitError
 from seek_rpc.checkpoints.images import Image, State
 from seek_rpc.checkpoints.store import Store, remove
+from seek_rpc.system.ownership import HAS_FILE_MODES
 from seek_rpc.workspace.paths import is_secret
 
 FILTERS = ("filter", "ident", "working-tree-encoding")  # Attributes under which a blob is not the file.
@@ -252,7 +252,7 @@ def _disarm(index: str) -> None:
 
 
 def _git_mode(image: Image, entry: str) -> str:
-    if sys.platform == "win32":
-        return entry[:6]  # The disk says nothing of links or of who may run a file.
+    if not HAS_FILE_MODES:
+        return entry[:6]
     mode = images.mode_of(image)
     return "120000" if stat.S_ISLNK(mode) else "100755" if mode & stat.S_IXUSR else "100644"

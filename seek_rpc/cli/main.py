@@ -12,6 +12,10 @@ PIPE_CLOSED = 141
 
 
 def main() -> int:
+    if (
+        sys.getfilesystemencoding() != "utf-8"
+    ):  # File names are UTF-8 in any locale, and that is set at start.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.disable()  # Imports make many objects and no garbage.
     _stand_in_for_closed_streams()
     try:

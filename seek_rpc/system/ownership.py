@@ -5,6 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+HAS_FILE_MODES = sys.platform != "win32"  # There the disk says nothing of links or of who may run a file.
+
 
 def inherit(successor: Path, original: Path, status: os.stat_result) -> None:
     """Give a new file the owner and attributes of the one it replaces. Raises PermissionError if it can't."""

@@ -139,11 +139,12 @@ def test_odd_text_goes_round_under_another_locale(world):
     world.endpoint.context_window = 10**8
     (world.project / os.fsdecode(b"caf\xe9.txt")).touch()
     text = "😀\u2028\u0085\ud800" + "é" * 5_000_000
-    world.script(call("list_dir"), "😀\u2028\u0085", "Again.")
+    world.script(call("list_dir"), call("write", path="中.txt", content=""), "😀\u2028\u0085", "Again.")
     session = world.session()
 
     assert session.turn(text)["text"] == "😀\u2028\u0085"
     assert "caf" in world.results[0]
+    assert session.items("file_change")[0]["changes"][0]["path"] == "中.txt"
     session.server.close()
     server = world.server()
     resumed = server.resume(session.id)

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from attrs import evolve
-
 from seek_rpc.cli.declaration import Flag
 from seek_rpc.cli.invocation import Invocation
 from seek_rpc.cli.output import BLANK, Row, Span, Style, diff_style, err, out
@@ -16,7 +14,6 @@ from seek_rpc.core.items import Compaction
 from seek_rpc.core.schema import AtLeast, Count
 from seek_rpc.core.session import Session
 from seek_rpc.core.text import counted, first_line
-from seek_rpc.sessions.context import estimate
 from seek_rpc.sessions.ids import new_session_id
 from seek_rpc.sessions.records import Compacted, TurnEnded
 from seek_rpc.sessions.state import SessionState
@@ -173,19 +170,12 @@ def compact(
             raise SeekError(
                 "invalid", f"The range {first} to {last} {problem}. See `seek sessions show {id}`."
             )
-        item = Compaction(
-            id=new_item_id(),
-            turn=state.summary.turns,
-            summary=summary,
-            tokens_before=state.context_tokens,
-            status="completed",
-        )
-        record = Compacted(first=first, last=last, item=item)
-        after = state.prefix_tokens + estimate(state.context.compacted(record)[1])
-        log.append(evolve(record, item=evolve(item, tokens_after=after)))
+        item = Compaction(id=new_item_id(), turn=state.summary.turns, summary=summary, status="completed")
+        log.append(record := state.measured(Compacted(first=first, last=last, item=item)))
     finally:
         log.close()
-    out.line(f"Compacted {first} to {last}: from {item.tokens_before:,} to about {after:,} tokens.")
+    before, after = record.item.tokens_before, record.item.tokens_after
+    out.line(f"Compacted {first} to {last}: from {before:,} to about {after:,} tokens.")
 
 
 def export(
