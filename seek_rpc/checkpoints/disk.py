@@ -10,6 +10,12 @@ from seek_rpc.checkpoints.store import Store
 from seek_rpc.core.host import Editor
 
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)  # It may just have been swapped.
+TICK = 20_000_000  # Nanoseconds within which two writes may get the same time.
+
+
+def is_settled(ctime_ns: int, moment: int) -> bool:
+    """Whether the file system's coarse clock had moved on from a write by then."""
+    return ctime_ns < moment - (TICK if ctime_ns % 10_000_000 else 2_000_000_000)
 
 
 def stamp_of(status: os.stat_result) -> int:

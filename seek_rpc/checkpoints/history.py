@@ -186,14 +186,16 @@ class History(Recorder):
     def _reviews(
         self, ledger: Ledger, turn: int | None, change: str | None, path: str | None
     ) -> Iterator["FileReview"]:
-        from seek_rpc.checkpoints.review import FileReview, secret_contents, steps_by_path
+        from seek_rpc.checkpoints.review import FileReview, secret_copies, steps_by_path
 
         wanted = self._wanted(ledger, path)
         steps = steps_by_path(ledger, list(ledger.select(turn, change)))
         store = self._project.store
-        secrets = secret_contents(ledger, store.root)
+        secrets = secret_copies(ledger, store.root)
         return (
-            FileReview(store.blobs, p, steps[p], secrets) for p in sorted(steps) if not wanted or wanted(p)
+            FileReview(store.blobs, p, steps[p], p in secrets)
+            for p in sorted(steps)
+            if not wanted or wanted(p)
         )
 
     def _wanted(self, ledger: Ledger, path: str | None) -> Wanted:

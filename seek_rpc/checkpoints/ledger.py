@@ -19,6 +19,7 @@ class Ledger:
         self.checkpoints: dict[int, Record] = {}
         self.redoable: dict[int, tuple[Record, set[str]]] = {}
         self.spared: set[str] = set()  # Folders that an undo would have removed, had they been empty.
+        self.moved_in: dict[str, int] = {}  # From a place that is not covered, and in which turn.
         self.last_number = 0
         self.pruned_through = 0
         self.damaged = False
@@ -34,6 +35,8 @@ class Ledger:
                     self.checkpoints = {turn: without_git(kept) for turn, kept in self.checkpoints.items()}
             case "checkpoint":
                 self.checkpoints[record["turn"]] = record
+            case "moved_in":
+                self.moved_in |= dict.fromkeys(record["paths"], record["turn"])
             case "operation":
                 self._replay_operation(record)
             case "pruned":

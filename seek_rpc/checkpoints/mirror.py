@@ -14,6 +14,7 @@ from seek_rpc.checkpoints.blobs import footprint
 from seek_rpc.checkpoints.disk import plain_mode, read_bytes
 from seek_rpc.checkpoints.git import Git
 from seek_rpc.checkpoints.images import UNREADABLE, Image, is_in_git, is_stored, is_unseen
+from seek_rpc.checkpoints.moves import Window
 from seek_rpc.checkpoints.repo import Repo, blob_id, find_repo
 from seek_rpc.checkpoints.store import Store
 from seek_rpc.checkpoints.tree import Entry, Tree
@@ -25,13 +26,6 @@ LONGEST_CHAIN = 500
 NO_ROOM = "no room within the quota"
 NO_TIME = "too much to copy in time"
 SAMPLED = 8
-
-
-class Window(dict[str, Image | None]):
-    """What each path that has changed held when the window was opened."""
-
-    def __init__(self) -> None:
-        self.moved_in: set[str] = set()  # These may be the only copies of what was not covered.
 
 
 class Mirror:
@@ -83,7 +77,7 @@ class Mirror:
         if self.repo is None or not self.repo.is_current():
             self._reload_repo()
         if self._looked:
-            self._tree.refresh(judge=True)
+            self._tree.refresh(judge=True, trace=bool(self.windows))
         else:
             self._first_look()
         self._take_found()
@@ -93,7 +87,6 @@ class Mirror:
         began = time.monotonic()
         self.look()
         if new_turn:
-            self._tree.turn_began = time.time_ns()
             self.unread, self._late = self._late | self.unread, {}
             self._sample_store()
         self._capture(self._budget, time.monotonic() + LONGEST_WAIT)
@@ -104,7 +97,7 @@ class Mirror:
             self._make_room()
 
     def after_command(self) -> None:
-        self._tree.refresh(judge=False)
+        self._tree.refresh(judge=False, trace=True)
         self._take_found()
         self._capture(self._held + self._budget // 2, float("inf"))
 
@@ -207,13 +200,16 @@ class Mirror:
 
     def _take_found(self) -> None:
         found, self._tree.found = self._tree.found, {}
-        moved_in, self._tree.moved_in = self._tree.moved_in, set()
+        arrived, self._tree.arrived = self._tree.arrived, {}
+        departed, self._tree.departed = self._tree.departed, {}
         if self.windows:
             gone = (self.images.get(path) for path, entry in found.items() if entry is None)
             sizes = {images.size_of(image) for image in gone if is_unseen(image)} - {0}
-            moved_in.update(path for path, entry in found.items() if entry and entry.size in sizes)
+            moved_in = {path for path, entry in found.items() if entry and entry.size in sizes}
+            covered = {path: each for path, each in departed.items() if not is_unseen(self.images.get(path))}
             for window in self.windows.values():
                 window.moved_in |= moved_in
+                window.note_moves(covered, arrived)
         for path, entry in found.items():
             self.unread.pop(path, None)
             self._late.pop(path, None)

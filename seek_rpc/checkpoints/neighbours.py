@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from seek_rpc.checkpoints import images, records
 from seek_rpc.checkpoints.images import Delta, Deltas
-from seek_rpc.system.locks import Lock, try_lock
+from seek_rpc.system.locks import Lock, try_lock, wait_for_lock
 
 PREFIX = ".command-"
 
@@ -29,7 +29,7 @@ class Neighbours:
         post = Post(f"{self._home}/{self._own}{name}", self._root)
         folders = [os.path.join(top, "") for top in tops]
         with suppress(OSError):  # With no home to write in, there are no neighbours to hear from.
-            post.lock = try_lock(f"{post.location}.lock")
+            post.lock = wait_for_lock(f"{post.location}.lock", 1)  # Someone may be trying it.
             records.append(post.location, {"type": "began", "folders": folders})
         for other in self._posts():
             theirs = next(records.read(other), {}).get("folders", ())
@@ -42,12 +42,12 @@ class Neighbours:
         """Those of other stores' live commands. The dead are cleared away."""
         with suppress(OSError):
             for name in os.listdir(self._home):
-                if name.startswith(PREFIX) and name.endswith(".lock") and not name.startswith(self._own):
+                if name.startswith(PREFIX) and name.endswith(".lock"):
                     post = Post(f"{self._home}/{name.removesuffix('.lock')}", self._root)
                     if lock := try_lock(f"{post.location}.lock"):
                         post.lock = lock
                         post.remove()
-                    else:
+                    elif not name.startswith(self._own):
                         yield post.location
 
 

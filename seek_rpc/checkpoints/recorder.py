@@ -11,6 +11,7 @@ from attrs import frozen
 
 from seek_rpc.checkpoints.images import Image
 from seek_rpc.checkpoints.ledger import describe, describe_checkpoint
+from seek_rpc.checkpoints.moves import Moves
 from seek_rpc.checkpoints.recording import CommandRecording, EditRecording, Finding
 from seek_rpc.checkpoints.records import Record
 from seek_rpc.core.changes import Change, Checkpoint, Origin
@@ -50,8 +51,14 @@ class _Turn:
         self.earlier: dict[str, Image | None] = {}  # What each path held before the turn touched it.
         self.checkpointing: threading.Thread | None = None
         self.has_looked = False
+        self._moves: Moves | None = None
         self.edited_at = 0.0
         self.awaited = threading.Event()  # Somebody is waiting for the checkpoint.
+
+    def moves(self) -> Moves:
+        """They count from the turn's first edit or command."""
+        self._moves = self._moves or Moves()
+        return self._moves
 
     def wait_for_a_pause(self) -> None:
         """Looking a project over would slow a burst of edits, none of which needs the checkpoint."""
@@ -110,6 +117,7 @@ class Recorder:
         """With `insist`, it raises rather than let a file be overwritten for good."""
         project, turn = self._project, self._turn_of(origin)
         turn.edited_at = time.monotonic()
+        turn.moves()
         try:
             with project.store.keeping():
                 project.clear_up()
@@ -164,9 +172,9 @@ class Recorder:
             return self._turn
 
     def _start_command(self, origin: Origin, uncertain: bool, new_turn: bool) -> CommandRecording:
-        project = self._project
+        project, moves = self._project, self._turn.moves()
         command = CommandRecording(
-            project.store, project.workspace, self._session_id, self._editor, origin, uncertain
+            project.store, project.workspace, self._session_id, self._editor, origin, uncertain, moves
         )
         with project.store.keeping():
             project.clear_up()

@@ -8,6 +8,7 @@ import os
 import time
 from collections import ChainMap
 from collections.abc import Callable, Container, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from seek_rpc.checkpoints.disk import Disk
 from seek_rpc.checkpoints.images import Delta, Deltas, Image, State, is_folder, is_unseen, lookup, parents
 from seek_rpc.checkpoints.ledger import GIT_DESTROYED, destroyed_git
 from seek_rpc.checkpoints.merge import carry
+from seek_rpc.checkpoints.moves import Moves
 from seek_rpc.checkpoints.neighbours import Post
 from seek_rpc.checkpoints.records import Record
 from seek_rpc.checkpoints.store import Store, remove, token
@@ -92,6 +94,9 @@ class Finding:
     def commit(self, store: Store, header: Record, uncertain: bool) -> None:
         """Needs `exclusive`."""
         self.files = {path: delta for path, delta in self.files.items() if delta[0] != delta[1]}
+        if moved := [path for path, reason in self.unseen.items() if reason == images.MOVED_IN]:
+            note = {"type": "moved_in", "turn": header["turn"], "at": time.time(), "paths": moved}
+            store.append(header["session"], note)
         if not self.files:
             return
         fields: Record = {
@@ -166,10 +171,11 @@ class CommandRecording:
         editor: Editor,
         origin: Origin,
         uncertain: bool,
+        moves: Moves,
     ) -> None:
         self._store, self._workspace, self._editor = store, workspace, editor
         self._header = _header(session_id, origin)
-        self._uncertain = uncertain
+        self._uncertain, self._moves = uncertain, moves
         self._mirrors: list[Mirror] = []
         self._snapshots: dict[str, str] = {}
         self._marker = ""
@@ -211,8 +217,13 @@ class CommandRecording:
                 finding.contested.update(
                     p for note in records.read(self._marker) for p in note.get("files", ())
                 )
-                for mirror in self._mirrors:
-                    with mirror.lock:
+                with ExitStack() as held:
+                    # In one order for all, as another session may name the same folders in another.
+                    for mirror in sorted(self._mirrors, key=lambda each: each.prefix):
+                        held.enter_context(mirror.lock)
+                        mirror.after_command()
+                    self._moves.find_moved_in([mirror.windows[self._marker] for mirror in self._mirrors])
+                    for mirror in self._mirrors:
                         self._compare(mirror, finding)
                 saves = self._editor.saves_since(self._began)  # Again: a scan takes a while.
                 with exclusive(store):
@@ -230,7 +241,6 @@ class CommandRecording:
         return finding
 
     def _compare(self, mirror: "Mirror", finding: Finding) -> None:
-        mirror.after_command()
         window = mirror.windows[self._marker]
         before: ChainMap[str, Image | None] = ChainMap(window, mirror.images)  # type: ignore[arg-type]
         finding.compare(mirror, before, window, window.moved_in)

@@ -172,12 +172,15 @@ class Sweep:
         turns = [r["through_turn"] for r in journal if r["type"] == "pruned"] + [
             r.get("turn", 0) for r in dropped
         ]
+        through = max(turns)
         changes = {r["id"] for r in journal if r["type"] == "change" and id(r) not in self._dropped}
-        kept: list[Record] = [{"type": "pruned", "at": time.time(), "through_turn": max(turns)}]
+        kept: list[Record] = [{"type": "pruned", "at": time.time(), "through_turn": through}]
         for record in journal:
             if record["type"] == "operation" and (id(record) in self._dropped or "pruned" in record):
                 marks = [mark for mark in record["marks"] if mark[0] in changes]
                 kept.append(record | {"pruned": True, "files": {}, "marks": marks})
+            elif record["type"] == "moved_in" and record["turn"] <= through:
+                continue
             elif id(record) not in self._dropped and record["type"] != "pruned":
                 kept.append(record)
         return kept

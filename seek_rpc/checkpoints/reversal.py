@@ -111,12 +111,10 @@ class Reverser:
         for view in views:
             targets |= view.targets(changed)
             self._left |= view.unseen()
-        for path, reason in (
-            note for change in self._since(turn) for note in change.get("unseen", {}).items()
-        ):
-            if reason == images.MOVED_IN and path in targets and targets[path] is None:
+        for path, moved_in_turn in self._ledger.moved_in.items():
+            if moved_in_turn >= turn and path in targets and targets[path] is None:
                 del targets[path]
-                self._left[path] = reason
+                self._left[path] = images.MOVED_IN
         self._plan.expect(targets)
         # Changes to files that the checkpoint doesn't cover are taken back as by any restore.
         steps = self._take_back(chosen, settled=targets)

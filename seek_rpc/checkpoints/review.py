@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -43,8 +43,8 @@ def steps_by_path(ledger: Ledger, changes: list[Record]) -> dict[str, list[Step]
     return steps
 
 
-def secret_contents(ledger: Ledger, root: str) -> set[str]:
-    """The digests by which to know a copy of a secret file under another name."""
+def secret_copies(ledger: Ledger, root: str) -> set[str]:
+    """The paths that a command has given the content of a secret file."""
     deltas = (
         d for change in ledger.changes.values() for path, d in change["files"].items() if is_secret(path)
     )
@@ -52,11 +52,18 @@ def secret_contents(ledger: Ledger, root: str) -> set[str]:
     for name in filter(is_secret, os.listdir(root)):
         with suppress(OSError), open_regular(os.path.join(root, name)) as file:
             found.add(hashlib.sha256(file.read(LARGEST_TEXT)).hexdigest())
-    return found - {hashlib.sha256().hexdigest()}
+    found.discard(hashlib.sha256().hexdigest())
+    return {
+        path
+        for change in ledger.changes.values()
+        if change["source"] != "edit"
+        for path, (_, after) in change["files"].items()
+        if is_file(after) and images.content_of(after) in found
+    }
 
 
 class FileReview:
-    def __init__(self, blobs: Blobs, path: str, steps: list[Step], secrets: Container[str] = ()) -> None:
+    def __init__(self, blobs: Blobs, path: str, steps: list[Step], secret: bool = False) -> None:
         self._blobs = blobs
         self.path = path
         # What is uncertain or undone is shown only if there is nothing else to show.
@@ -64,11 +71,7 @@ class FileReview:
         self.steps = [step for step in steps if step.standing] or steps
         sides = [image for step in self.steps for image in step.recorded if image]
         self._withheld: Literal["secret", "lost", "too_large"] | None = None
-        if (
-            is_secret(path)
-            or any(step.change.get("secret") for step in steps)
-            or any(images.content_of(image) in secrets for image in sides)
-        ):
+        if secret or is_secret(path) or any(step.change.get("secret") for step in steps):
             self._withheld = "secret"
         elif any(map(images.is_in_git, sides)):
             self._withheld = "lost"
@@ -108,7 +111,9 @@ class FileReview:
         if max(sizes) > LARGEST_TEXT:
             return evolve(described, withheld="too_large")
         sides = zip(self._decoders, (old, new), strict=True)
-        before, after = (None if data is None else decode(data) for decode, data in sides)
+        before, after = (
+            None if data is None else decode(data).removeprefix("\ufeff") for decode, data in sides
+        )
         return evolve(described, before=before, after=after)
 
     @cached_property
@@ -200,8 +205,8 @@ class FileReview:
 
     @cached_property
     def _decoders(self) -> list[Callable[[bytes], str]]:
-        """Of each side's `Text`, where a wide one has become UTF-8."""
-        return [(detect(text.data) or UTF8).decode for text in self._texts or ()]
+        """Of each side's `Text`, where a wide one has become UTF-8. A mark stays, or no diff would apply."""
+        return [evolve(detect(text.data) or UTF8, bom=b"").decode for text in self._texts or ()]
 
 
 def _touch(one: Edit, other: Edit) -> bool:

@@ -11,17 +11,26 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
-from seek_rpc.checkpoints.disk import inode_in, stamp_at, stamp_of, status_of, unmatchable, why_unreadable
+from seek_rpc.checkpoints.disk import (
+    TICK,
+    inode_in,
+    is_settled,
+    stamp_at,
+    stamp_of,
+    status_of,
+    unmatchable,
+    why_unreadable,
+)
 from seek_rpc.checkpoints.git import Git, GitError
 from seek_rpc.checkpoints.ignore import IgnoreRules
 from seek_rpc.checkpoints.images import UNREADABLE, parents
+from seek_rpc.checkpoints.moves import Arrival, Identity
 from seek_rpc.checkpoints.repo import Repo
 from seek_rpc.system import watch
 from seek_rpc.system.birth import birth_ns
 
 LARGEST_IGNORED_FILE = 1 << 20
 MOST_UNTRACKED = 150_000
-TICK = 20_000_000  # Nanoseconds within which two writes may get the same time.
 IGNORED_FOLDER = "ignored folder"
 IGNORED_FILE = "ignored, and larger than 1 MiB"
 GIT_FOLDER = "git's own folder"
@@ -38,22 +47,19 @@ class Entry(NamedTuple):
 class _Look:
     """What holds for one `refresh`."""
 
-    def __init__(self, judge: bool, rules: IgnoreRules) -> None:
+    def __init__(self, judge: bool, rules: IgnoreRules, traces: bool, device: int) -> None:
+        self.traces, self.device = traces, device
         self.judge, self.rules, self.began = judge, rules, time.time_ns()
         self.listed: set[str] = set()
         self.met_new_link = False
-        self.arrived: dict[
-            str, int
-        ] = {}  # Files that are older than the turn, yet new here, and their inodes.
-        self.departed: set[int] = set()  # The inodes of the covered files that have left their place.
 
 
 class Tree:
     def __init__(self, top: str, excluded: Collection[str]) -> None:
         self.repo: Repo | None = None
         self.found: dict[str, Entry | None] = {}  # What changed. The caller empties it.
-        self.moved_in: set[str] = set()  # From a place that is not covered. The caller empties it.
-        self.turn_began = 0  # What was made since then is nobody's only copy of anything.
+        self.arrived: dict[str, Arrival] = {}  # Likewise.
+        self.departed: dict[str, Identity] = {}  # Likewise.
         self._top = os.path.join(top, "")
         self._excluded = excluded
         self._watcher = watch.start_watcher(top)
@@ -82,8 +88,11 @@ class Tree:
         self._count += len(quiet)
         return quiet
 
-    def refresh(self, judge: bool) -> None:
-        """`judge` lets coverage follow the ignore rules: not across a command, which may edit them."""
+    def refresh(self, judge: bool, trace: bool = False) -> None:
+        """`judge` lets coverage follow the ignore rules: not across a command, which may edit them.
+
+        `trace` fills `arrived` and `departed`.
+        """
         repo, top = self.repo, status_of(self._top)
         outer = (top and (top.st_dev, top.st_ino), [stamp_at(file) for file in self._outer_rule_files()])
         dirty = self._watcher.drain() if self._watcher else None
@@ -95,13 +104,12 @@ class Tree:
         rules = IgnoreRules(
             *((repo.toplevel, repo.prefix, repo.exclude_files) if repo else (self._top, "", ()))
         )
-        self._complete, self._look = False, (look := _Look(judge, rules))
+        self._complete, self._look = False, (look := _Look(judge, rules, trace, top.st_dev if top else 0))
         for path in sorted(dirty | self._linked) if dirty is not None else ():
             self._look_at(path)
         if dirty is None or look.met_new_link:
             self._walk("")
             self._rejudge = not judge and (self._rejudge or any(p.endswith(".gitignore") for p in self.found))
-        self.moved_in.update(path for path, inode in look.arrived.items() if inode not in look.departed)
         self._complete = True
 
     def is_watched(self) -> bool:
@@ -200,7 +208,7 @@ class Tree:
         if old is not None and f"{path}/" in self._folders:
             self._drop_below(path)
         stamp, look = stamp_of(status), self._look
-        if old is None or inode_in(old) != status.st_ino:
+        if look.traces and (old is None or inode_in(old) != status.st_ino):
             self._note_arrival(path, status, old)
         reason = None
         if size > LARGEST_IGNORED_FILE or not stat.S_ISREG(mode):
@@ -210,7 +218,7 @@ class Tree:
         if status.st_nlink > 1 and path not in self._linked:
             self._linked.add(path)
             look.met_new_link = bool(self._watcher) and "" not in look.listed
-        settled = reason is not None or _is_settled(status.st_ctime_ns, look.began)
+        settled = reason is not None or is_settled(status.st_ctime_ns, look.began)
         # A stamp that matches no status brings the file back here at the next look: a new one to be
         # read again, and a large one to be held against the ignore rules.
         kept = stamp if settled else unmatchable(stamp)
@@ -221,13 +229,15 @@ class Tree:
         return False
 
     def _note_arrival(self, path: str, status: os.stat_result, replaced: int | None) -> None:
-        if replaced is not None and path not in self._skipped:
-            self._look.departed.add(inode_in(replaced))
-        if not self._look.judge and status.st_nlink == 1:
-            # A move of the file itself renews its ctime, but one of its folder does not.
-            born = birth_ns(self._top + path) or max(status.st_ctime_ns, status.st_mtime_ns)
-            if _is_settled(born, self.turn_began):
-                self._look.arrived[path] = status.st_ino
+        if replaced is not None:
+            self._note_departure(path, replaced)
+        # A move of the file itself renews its ctime, but one of its folder does not.
+        born = birth_ns(self._top + path) or max(status.st_ctime_ns, status.st_mtime_ns)
+        self.arrived[path] = Arrival((self._look.device, status.st_ino), status.st_nlink, born)
+
+    def _note_departure(self, path: str, stamp: int) -> None:
+        if self._look.traces:
+            self.departed[path] = self._look.device, inode_in(stamp)
 
     def _visit_folder(self, stamps: dict[str, int], path: str, mode: int) -> bool:
         reason = self._skipped.get(path)
@@ -302,16 +312,11 @@ class Tree:
     def _forget(self, path: str, stamp: int) -> None:
         self._count -= 1
         self.found[path] = None
-        if not self._skipped.pop(path, None):
-            self._look.departed.add(inode_in(stamp))
+        self._skipped.pop(path, None)
+        self._note_departure(path, stamp)
         self._linked.discard(path)
 
 
 def _is_ordinary(name: str, status: os.stat_result) -> bool:
     is_small = status.st_size <= LARGEST_IGNORED_FILE
     return is_small and status.st_nlink == 1 and name[0] != "." and stat.S_ISREG(status.st_mode)
-
-
-def _is_settled(ctime_ns: int, moment: int) -> bool:
-    """Whether the file system's coarse clock had moved on from a write by then."""
-    return ctime_ns < moment - (TICK if ctime_ns % 10_000_000 else 2_000_000_000)

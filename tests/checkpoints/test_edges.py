@@ -36,6 +36,43 @@ def test_the_only_copy_of_a_moved_file_stays(here, command, path, everything):
     assert (here.read(path), here.read("d/f"), here.has("new")) == ("precious", "f", False)
 
 
+def test_so_does_one_with_two_names_that_is_all_a_command_changed(here):
+    here.put({".gitignore": "data/\n", "data/x": "precious"}).sh("ln data/x data/y; mkdir kept")
+    (agent := aged(here)).run("rmdir kept; mv data kept")
+    agent.restore(1, everything=True)
+    assert here.read("kept/x") == here.read("kept/y") == "precious"
+
+
+def test_so_does_one_that_another_sessions_checkpoint_sees_first(here):
+    agent = aged(here.put({".gitignore": "data/\n", "data/x": "precious"}))
+    with agent.running():
+        here.sh("mv data kept")
+        here.agent("other", agent.project).write("new", "new")
+    agent.undo()
+    assert here.read("kept/x") == "precious"
+
+
+def test_a_file_that_the_turn_wrote_or_moved_aside_is_no_only_copy(here):
+    here.put({".gitignore": "data/\n", "data/x": "x", "a": "a", "d/c": "c", "../extra/w": "w"})
+    before, extra = here.contents(), here.root.with_name("extra")
+    time.sleep(0.03)
+    agent = here.agent(extra_dirs=(extra,))
+    with agent.turn():
+        agent.write("data/draft", "draft")
+        time.sleep(0.03)
+        for command in ("mv data/draft a; mv d ../aside", "mv ../aside e", "mv ../extra/w w"):
+            assert agent.run(command).warning is None
+    assert agent.restore(1).left is None
+    assert (here.contents(), os.listdir(extra)) == (before, ["w"])
+
+
+def test_the_post_of_a_killed_command_is_cleared_away(place):
+    (agent := place.agent()).run("echo a > a")
+    agent.project.store.neighbours.post("killed", []).lock.release()
+    agent.run("echo b > b")
+    assert not list(place.home.glob(".command-*"))
+
+
 def test_such_a_file_in_the_place_of_a_covered_one_is_a_conflict(here):
     if birth_ns(str(here.root)) is None:
         pytest.skip("this file system doesn't tell when a file was made")
@@ -182,6 +219,13 @@ def test_everything_takes_back_the_work_of_a_job_that_a_turn_only_started(place)
 def test_a_secret_file_under_another_name_is_in_no_diff(place, verb):
     (agent := place.put({".env": "PASSWORD=hunter2\n"}).agent()).run(f"{verb} .env backup")
     assert {diff.withheld for diff in agent.diff()} == {"secret"}
+
+
+def test_a_template_that_a_secret_file_was_copied_from_keeps_its_diff(place):
+    (agent := place.agent()).write(".env.example", "\ufeffPASSWORD=\n")
+    agent.run("cp .env.example .env")
+    assert [(diff.withheld, diff.after) for diff in agent.diff()] == [("secret", None), (None, "PASSWORD=\n")]
+    assert "+\ufeffPASSWORD=" in agent.diff()[1].diff
 
 
 def test_undoing_one_file_leaves_the_mode_of_its_folder(place):
