@@ -1,5 +1,6 @@
 """Asks the model about a conversation, even one that is larger than its window."""
 
+import asyncio
 from collections.abc import Sequence
 
 from attrs import evolve, frozen
@@ -41,7 +42,9 @@ class Summariser:
         room = max(room, SMALLEST_PIECE)
         so_far: list[Message] = []
         while True:
-            piece, rest = _first_piece(messages, max(room - estimate(so_far), room // 2))
+            piece, rest = await asyncio.to_thread(
+                _first_piece, messages, max(room - estimate(so_far), room // 2)
+            )
             try:
                 answer = await self._reply([*so_far, *piece, User(SUMMARY_REQUEST if rest else question)])
             except ContextOverflowError:  # Our count was too low, or the window is smaller than we were told.

@@ -27,6 +27,7 @@ async def keep_pauses_short(traffic: Callable[[], int]) -> None:
             set_aside = True
 
     sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(*gc.get_threshold()[:2], 1)  # Full ones come sooner, and so find less that is new.
     gc.callbacks.append(on_collection)
     collected_at = traffic()
     while True:

@@ -23,7 +23,7 @@ def estimate(messages: Iterable[Message]) -> int:
         tokens += 4 + estimate_text(message.text)
         if isinstance(message, User):
             tokens += TOKENS_PER_IMAGE * len(message.images)
-        elif isinstance(message, Assistant):
+        elif isinstance(message, Assistant) and (message.reasoning or message.calls):
             tokens += estimate_text(message.reasoning) + sum(
                 estimate_text(c.arguments) for c in message.calls
             )

@@ -3,30 +3,32 @@
 import re
 from typing import Literal
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markdown_it import MarkdownIt
-from markupsafe import Markup
-
 from seek_rpc.core.text import backticks, fenced, first_line, printable
 from seek_rpc.sessions.blocks import Block, block_of
+from seek_rpc.sessions.records import Summary
 from seek_rpc.sessions.state import SessionState
-
-# Raw HTML stays text, an image is never fetched, and a link leads only to the web.
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
-_markdown.validateLink = lambda url: url.lower().startswith(("https://", "http://"))  # type: ignore[method-assign]
 
 
 def exported(state: SessionState, form: Literal["markdown", "html"]) -> str:
     summary, blocks = state.summary, [block_of(item) for item in state.page()[0]]
     if form == "html":
-        pages = Environment(
-            loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-        )
-        pages.filters["markdown"] = lambda text: Markup(_markdown.render(text))
-        return printable(pages.get_template("export.html.jinja").render(session=summary, blocks=blocks))
+        return printable(_as_page(summary, blocks))
     about = f"Session {_code(summary.id)} in {_code(summary.cwd)}, with {_code(summary.model)}"
     heading = re.sub(r"([\\`*_<>\[\]])", r"\\\1", summary.title or summary.id)
     return printable("\n\n".join([f"# {heading}", about, *map(_as_markdown, blocks)]) + "\n")
+
+
+def _as_page(summary: Summary, blocks: list[Block]) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from markdown_it import MarkdownIt
+    from markupsafe import Markup
+
+    # Raw HTML stays text, an image is never fetched, and a link leads only to the web.
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+    markdown.validateLink = lambda url: url.lower().startswith(("https://", "http://"))  # type: ignore[method-assign]
+    pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    pages.filters["markdown"] = lambda text: Markup(markdown.render(text))
+    return pages.get_template("export.html.jinja").render(session=summary, blocks=blocks)
 
 
 def _as_markdown(block: Block) -> str:

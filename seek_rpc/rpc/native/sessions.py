@@ -205,7 +205,7 @@ class ExportResult:
     text: str
 
 
-@section.method("session/export")
+@section.method("session/export", bulky=True)
 async def export(peer: NativePeer, params: ExportParams) -> ExportResult:
     """The transcript. The HTML page stands alone, and loads nothing."""
     from seek_rpc.sessions.export import exported
