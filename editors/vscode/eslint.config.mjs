@@ -20,6 +20,6 @@ export default defineConfig(
       ],
     },
   },
-  { files: ["src/view/**", "src/shared/**"], rules: forbid("vscode", "node:*", "**/host/*") },
+  { files: ["src/view/**", "src/common/**"], rules: forbid("vscode", "node:*", "**/host/*") },
   { files: ["src/host/**"], rules: forbid("**/view/*") },
 );

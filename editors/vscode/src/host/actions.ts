@@ -1,6 +1,6 @@
 /** What the view's buttons do. */
 import * as vscode from "vscode";
-import type { Actions } from "../shared/messages";
+import type { Actions } from "../common/messages";
 import { resumeOrFork } from "./history";
 import { mentions } from "./mentions";
 import type { Parts } from "./parts";

@@ -1,7 +1,7 @@
 /** Keeps a server running: finds it, starts it, and starts it again after a crash. */
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import type { Phase } from "../shared/messages";
+import type { Phase } from "../common/messages";
 import { findSeek } from "./executable";
 import { messageOf, Server } from "./server";
 import { roots } from "./workspace";

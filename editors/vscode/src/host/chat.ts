@@ -7,8 +7,8 @@ import {
   type CommandOutput,
   type Entry,
   type TranscriptEvent,
-} from "../shared/messages";
-import { Transcript } from "../shared/transcript";
+} from "../common/messages";
+import { Transcript } from "../common/transcript";
 import { messageOf, type Server } from "./server";
 
 const PAGE = 200;

@@ -2,8 +2,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import type * as P from "../protocol.generated";
-import type { TranscriptEvent } from "../shared/messages";
-import { titleOf } from "../shared/wording";
+import type { TranscriptEvent } from "../common/messages";
+import { titleOf } from "../common/wording";
 import { setting, type Backend } from "./backend";
 import { Chat } from "./chat";
 import type { Draft } from "./draft";

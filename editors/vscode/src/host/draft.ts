@@ -1,6 +1,6 @@
 /** The prompt being written. It outlives the view, and its text outlives the window. */
 import * as vscode from "vscode";
-import type { Attachment } from "../shared/messages";
+import type { Attachment } from "../common/messages";
 
 const KEY = "draft";
 const SAVE_MS = 300;

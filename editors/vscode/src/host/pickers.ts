@@ -1,7 +1,7 @@
 /** Choosing a provider, a model, a mode and an effort. */
 import * as vscode from "vscode";
 import type { ModelInfo, Session } from "../protocol.generated";
-import { MODES, tokens } from "../shared/wording";
+import { MODES, tokens } from "../common/wording";
 import { setting } from "./backend";
 import type { Chat } from "./chat";
 import type { Chats } from "./chats";

@@ -1,7 +1,7 @@
 /** Undo, redo and restore, with their previews and conflicts put in plain words. */
 import * as vscode from "vscode";
 import type * as P from "../protocol.generated";
-import { counted, pathLabel } from "../shared/wording";
+import { counted, pathLabel } from "../common/wording";
 import type { Chat } from "./chat";
 import type { Draft } from "./draft";
 import { failureOf, messageOf } from "./server";

@@ -1,7 +1,7 @@
 /** What Enter does: starts a turn, steers the running one, or runs a slash command. */
 import * as vscode from "vscode";
 import type * as P from "../protocol.generated";
-import type { Attachment } from "../shared/messages";
+import type { Attachment } from "../common/messages";
 import type { Chat } from "./chat";
 import type { Chats } from "./chats";
 import type { Draft } from "./draft";

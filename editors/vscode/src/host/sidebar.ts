@@ -1,7 +1,7 @@
 /** The webview's frame. It can be rebuilt at any time, since all that it shows is kept here. */
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import { BLANK_CHAT, type ToHost, type ToView, type ViewState } from "../shared/messages";
+import { BLANK_CHAT, type ToHost, type ToView, type ViewState } from "../common/messages";
 import type { Chat } from "./chat";
 import type { Parts } from "./parts";
 import { failureOf, messageOf } from "./server";

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import * as vscode from "vscode";
 import type { Session } from "../protocol.generated";
-import type { Root } from "../shared/messages";
+import type { Root } from "../common/messages";
 
 export const roots = (): Root[] =>
   (vscode.workspace.workspaceFolders ?? [])

@@ -1,7 +1,7 @@
 /** Where the prompt is written. */
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { MODES } from "../shared/wording";
+import { MODES } from "../common/wording";
 import { Icon, IconButton } from "./controls";
 import { tell } from "./host";
 import { composing } from "./questions";

@@ -1,7 +1,7 @@
 /** The transcript, and after it whatever is going on or waiting. */
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Item, Subagent } from "../protocol.generated";
-import type { Entry } from "../shared/messages";
+import type { Entry } from "../common/messages";
 import { Changes } from "./Changes";
 import { Icon, IconButton, Spinner } from "./controls";
 import { ask, tell } from "./host";

@@ -1,6 +1,6 @@
 /** A unified diff, as a glance. The diff editor is for the close look. */
 import { useMemo, useState } from "preact/hooks";
-import { counted } from "../shared/wording";
+import { counted } from "../common/wording";
 import { glance } from "./glance";
 import { highlight } from "./highlight";
 import { visible } from "./text";

@@ -1,5 +1,5 @@
 /** Calls to the extension host, as typed functions. */
-import type { Actions, ToHost } from "../shared/messages";
+import type { Actions, ToHost } from "../common/messages";
 
 declare function acquireVsCodeApi(): { postMessage(message: ToHost): void };
 

@@ -6,7 +6,7 @@ import "./styles/composer.css";
 
 import { computed } from "@preact/signals";
 import { render } from "preact";
-import type { ToView } from "../shared/messages";
+import type { ToView } from "../common/messages";
 import { Composer } from "./Composer";
 import { Conversation, SubagentTranscript } from "./Conversation";
 import { Dock } from "./Dock";

@@ -1,9 +1,9 @@
 /** The view's copy of the host's state. */
 import { batch, signal } from "@preact/signals";
 import type { Subagent } from "../protocol.generated";
-import { BLANK_VIEW, type Entry, type ToView, type ViewState } from "../shared/messages";
-import { Transcript } from "../shared/transcript";
-import { pathLabel } from "../shared/wording";
+import { BLANK_VIEW, type Entry, type ToView, type ViewState } from "../common/messages";
+import { Transcript } from "../common/transcript";
+import { pathLabel } from "../common/wording";
 import { settle } from "./host";
 
 const FRAME_MS = 30;

@@ -1,6 +1,6 @@
 /** The list that opens over the composer after `/` or `@`. */
 import { useEffect, useState } from "preact/hooks";
-import type { Attachment } from "../shared/messages";
+import type { Attachment } from "../common/messages";
 import { FileName, Icon } from "./controls";
 import { ask } from "./host";
 import { state } from "./store";
