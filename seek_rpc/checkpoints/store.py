@@ -18,7 +18,7 @@ from seek_rpc.checkpoints.neighbours import Neighbours
 from seek_rpc.checkpoints.records import Record
 from seek_rpc.core.errors import SeekError
 from seek_rpc.system.locks import Lock, try_lock, wait_for_lock
-from seek_rpc.workspace.files import make_private_dir, write_atomically
+from seek_rpc.workspace.files import make_private_dir, remove_drafts_of, write_atomically
 
 VERSION = 1
 PATIENCE = 120.0  # Seconds. Others hold a lock only while they copy files.
@@ -132,6 +132,8 @@ class Store:
                         yield location
                         with self.locked():
                             remove(location)
+                    with self.locked():
+                        remove_drafts_of(Path(self.folder, "store.json"))
                 finally:
                     lock.release(remove=True)
 

@@ -49,7 +49,8 @@ class Victim:
 
     def command(self):
         """Its own writes are whole, so a half-written file is seek's doing."""
-        fill = f"yes {next(self.versions):07} | head -n {LINES} > ../next"
+        # A leftover from a killed turn would count as a file that was moved in.
+        fill = f"rm -f ../next; yes {next(self.versions):07} | head -n {LINES} > ../next"
         return call("bash", command=f"mkdir -p d; for n in 1 2 3; do {fill}; mv ../next d/$n; done")
 
     def revive(self):
