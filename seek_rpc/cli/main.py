@@ -1,6 +1,7 @@
 """The `seek` command: it picks a subcommand, runs it, and turns what goes wrong into one line."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Coroutine
@@ -9,13 +10,11 @@ from seek_rpc import __version__
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+RESTARTED = "seek_restarted"
 
 
 def main() -> int:
-    if (
-        sys.getfilesystemencoding() != "utf-8"
-    ):  # File names are UTF-8 in any locale, and that is set at start.
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    _take_file_names_for_utf8()
     gc.disable()  # Imports make many objects and no garbage.
     _stand_in_for_closed_streams()
     try:
@@ -39,6 +38,16 @@ def _stand_in_for_closed_streams() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, nowhere := open(os.devnull, mode))  # noqa: SIM115
             os.set_inheritable(nowhere.fileno(), True)
+
+
+def _take_file_names_for_utf8() -> None:
+    """In any locale. Python settles that as it starts, so it is started again."""
+    if sys.getfilesystemencoding() != "utf-8":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-X", RESTARTED, *sys.orig_argv[1:]])
+    if RESTARTED in sys._xoptions:  # The terminal still has the locale's encoding.
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="locale", errors=stream.errors)
 
 
 def _explained(words: list[str]) -> int:
