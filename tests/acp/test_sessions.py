@@ -204,6 +204,7 @@ def test_each_ending_has_its_stop_reason_and_the_next_prompt_runs(world):
     server.handlers["session/request_permission"] = lambda _: {"outcome": {"outcome": "cancelled"}}
     assert stop_reason(call("write", path="a", content="")) == "cancelled"
     assert stop_reason("Done.") == "end_turn"
+    assert len(world.endpoint.requests) == 6
     assert world.read("a") is None
 
 

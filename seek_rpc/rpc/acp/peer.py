@@ -1,5 +1,7 @@
 """The service's view of an ACP client."""
 
+import asyncio
+
 from pygls.exceptions import JsonRpcException
 
 from seek_rpc.app.batching import DeltaBatcher
@@ -96,6 +98,7 @@ class AcpPeer(Host):
                 return chosen
             case {"outcome": {"outcome": "cancelled"}}:  # It may come ahead of `session/cancel`.
                 await view.cancel()
+                await asyncio.sleep(0)  # This is the turn's own task: it must stop here, not a request later.
         return None
 
     async def wind_down(self) -> None:
