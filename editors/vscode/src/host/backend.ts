@@ -42,6 +42,12 @@ export class Backend {
     return this.launchedWith !== launchSettings();
   }
 
+  /** A remote workspace's folders can arrive after the extension has started. */
+  async startIfWaitingForFolder(): Promise<void> {
+    await this.starting;
+    if (this.phase.name === "no_folder") await this.restart();
+  }
+
   restart(demo = this.demo, afterCrash = false): Promise<void> {
     return (this.starting = this.starting.then(async () => {
       this.enter({ name: "starting" });

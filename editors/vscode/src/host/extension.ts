@@ -71,6 +71,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...Object.entries(commands).map(([name, command]) =>
       vscode.commands.registerCommand(`seek.${name}`, (...args: unknown[]) => reporting(command, args)),
     ),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => backend.startIfWaitingForFolder()),
     vscode.workspace.onDidChangeConfiguration((event) => {
       if (event.affectsConfiguration("seek.model")) void models.prefer(undefined);
       if (!event.affectsConfiguration("seek")) return;
