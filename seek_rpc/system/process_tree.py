@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from seek_rpc.system.caretaker import start_caretaker
+
 MARK_VARIABLE = "SEEK_COMMAND"  # Inherited by every descendant, so it tells whose an orphan is.
 GRACE_SECONDS = 1.0
 OUR_MARK = os.urandom(8).hex()
@@ -192,15 +194,7 @@ class Watchdog:
         if sys.platform != "win32":
             with suppress(OSError):
                 if self._shell is None or self._shell.poll() is not None:
-                    self._shell = subprocess.Popen(
-                        ["/bin/sh", "-c", _WATCHDOG, "seek-watchdog", OUR_MARK],
-                        stdin=subprocess.PIPE,
-                        stdout=subprocess.DEVNULL,
-                        stderr=subprocess.DEVNULL,
-                        cwd="/",
-                        env={"PATH": os.defpath},
-                        start_new_session=True,
-                    )
+                    self._shell = start_caretaker(_WATCHDOG, "seek-watchdog", OUR_MARK)
                 assert self._shell.stdin is not None
                 line = " ".join(["starting"] * bool(self._starting) + [*map(str, self._groups)]) + "\n"
                 os.write(self._shell.stdin.fileno(), line.encode())

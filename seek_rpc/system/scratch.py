@@ -1,9 +1,10 @@
 """A temporary folder that goes when it is closed, or when seek is killed."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+
+from seek_rpc.system.caretaker import start_caretaker
 
 PREFIX = "seek-scratch-"
 # Its input ends without a line if seek was killed. The pause lets the watchdog end the commands first.
@@ -25,15 +26,7 @@ class Scratch:
         places = [os.path.realpath(place) for place in (tempfile.gettempdir(), "/var/tmp", "/tmp")]
         apart = (place for place in places if not any(Path(place).is_relative_to(top) for top in avoiding))
         self.path = tempfile.mkdtemp(prefix=PREFIX, dir=next(apart, places[0]))
-        self._sweeper = subprocess.Popen(
-            ["/bin/sh", "-c", _SWEEPER, "seek-sweeper", self.path, *placeholders],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env={"PATH": os.defpath},
-            start_new_session=True,
-        )
+        self._sweeper = start_caretaker(_SWEEPER, "seek-sweeper", self.path, *placeholders)
 
     def folder(self, name: str) -> str:
         """Made at each use, as the system may clear out what is old."""
