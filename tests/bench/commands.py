@@ -71,6 +71,9 @@ def small_calls(rig, _):
         ("memory/save", {"entry": entry}),
         ("memory/list", {}),
         ("trust/list", {}),
+        ("trust/set", {}),
+        ("agent/info", {}),
+        ("agent/prompt", {"text": "Go"}),
     ):
         rig.time(f"`{method}`", lambda m=method, p=params: server.call(m, **p), 21)
     rig.model.replies.extend([say('{"candidates": []}')] * 21)
@@ -84,6 +87,22 @@ def small_calls(rig, _):
         ("checkpoint/prune", {}),
     ):
         rig.time(f"`{method}`", lambda m=method, p=params: session.call(m, **p), 21)
+
+    rig.time("`memory/delete`", lambda: server.call("memory/delete", name=entry["name"]))
+    document = {"uri": (rig.project / "a.py").as_uri(), "version": 1}
+    server.call("textDocument/didOpen", textDocument=document | {"languageId": "python", "text": ""})
+    change = {"textDocument": document, "contentChanges": [{"text": "other = 1\n" * 300}]}
+    rig.time("`textDocument/didChange`", lambda: server.call("textDocument/didChange", **change), 21)
+    server.call("textDocument/didClose", textDocument=document)
+
+    rig.steps(session, [call("bash", command="echo up; sleep 600", background=True)])
+    job = {"job_id": session.call("job/list")["jobs"][0]["id"]}
+    rig.time("`job/read`", lambda: server.call("job/read", **job), 21)
+    rig.time("`job/stop`", lambda: server.call("job/stop", **job))
+    rig.model.replies.append(call("bash", command="sleep 1"))
+    session.start()
+    rig.time("`turn/steer`", lambda: session.call("turn/steer", input="And this"), 21)
+    session.finish()
 
     acp = rig.server(command="acp")
     acp.call("initialize", protocolVersion=1)
