@@ -184,6 +184,7 @@ def test_commands_leave_no_descriptor_open(bench):
     before = len(os.listdir("/proc/self/fd"))
     for _ in range(10):
         bench.ok("bash", command="echo x > >(cat)")
+    bench.wait(bench.until(lambda: not bench.jobs.running))  # A `cat` that outlives its shell is a job.
     assert len(os.listdir("/proc/self/fd")) <= before
 
 
