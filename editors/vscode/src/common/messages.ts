@@ -123,11 +123,9 @@ export type ViewCommand =
   | "openFolder"
   | "pickMode"
   | "pickModel"
-  | "redo"
   | "restart"
   | "settings"
-  | "showLog"
-  | "stop";
+  | "showLog";
 
 /** What the view may ask for. The host reports a failure itself, and replies with nothing. */
 export interface Actions {
@@ -137,6 +135,7 @@ export interface Actions {
   send: (text: string) => Promise<void>;
   /** Starts a turn, and leaves the draft alone. */
   start: (prompt: string) => Promise<void>;
+  stop: () => Promise<unknown>;
   attach: (attachment: Attachment) => void;
   detach: (index: number) => void;
   mentions: (query: string) => Promise<Attachment[]>;
@@ -148,6 +147,7 @@ export interface Actions {
   changesOf: (turn: number) => Promise<TurnChanges>;
   review: (turn: number, path?: string) => Promise<void>;
   reject: (turn: number, path?: string) => Promise<void>;
+  redo: () => Promise<void>;
   restore: (turn: number) => Promise<void>;
   branch: (turn: number) => Promise<void>;
   open: (path: string, line?: number) => Promise<void>;
@@ -164,4 +164,6 @@ export interface ToHost {
   call: number;
   action: keyof Actions;
   args: unknown[];
+  /** The chat that the view showed. The host may have moved on to another by now. */
+  session?: string;
 }

@@ -1,34 +1,54 @@
 /** What the view's buttons do. */
 import * as vscode from "vscode";
-import type { Actions } from "../common/messages";
+import type { Actions, ToHost } from "../common/messages";
 import { resumeOrFork } from "./history";
 import { mentions } from "./mentions";
 import type { Parts } from "./parts";
-import { restore, undo } from "./reverting";
+import { redo, restore, undo } from "./reverting";
 import { send } from "./sending";
 import type { Sidebar } from "./sidebar";
 import { changesOf } from "./turnChanges";
 import { reveal } from "./workspace";
 
 const RECENT_SESSIONS = 6;
+/** The view asks these by itself, so nobody misses the answer once it shows another chat. */
+const LOOKUPS = new Set<keyof Actions>(["changesOf", "loadOlder", "mentions", "transcriptOf"]);
 
-export function actionsOf({ chats, diffs, draft, trust }: Parts, sidebar: Sidebar): Actions {
-  const chat = () => chats.ready();
+export async function perform(parts: Parts, sidebar: Sidebar, { action, args, session }: ToHost) {
+  const work: (...args: never[]) => unknown = actionsOf(parts, sidebar, session)[action];
+  try {
+    // JSON has turned an omitted argument into null.
+    return await work(...(args.map((value) => value ?? undefined) as never[]));
+  } catch (error) {
+    if (parts.chats.shows(session) || !LOOKUPS.has(action)) sidebar.report(error, session);
+    return undefined;
+  }
+}
+
+function actionsOf({ chats, diffs, draft, trust }: Parts, sidebar: Sidebar, session = ""): Actions {
+  /** Turns and items are numbered within a chat, so in another they would name something else. */
+  async function chat() {
+    const shown = await chats.ready();
+    if (shown.session.id !== session) throw new Error("Another chat was opened first, so nothing was done.");
+    return shown;
+  }
   return {
     ready: () => sidebar.replay(),
     run: (command) => void vscode.commands.executeCommand(`seek.${command}`),
     setDraft: (text) => draft.typed(text),
     send: (text) => send(chats, draft, text),
+    stop: async () => (await chat()).request("turn/cancel", {}),
     attach: (attachment) => draft.attach(attachment),
     detach: (index) => draft.setAttachments(draft.attachments.filter((_, at) => at !== index)),
-    mentions: async (query) => mentions(await chat(), query),
-    answer: (itemId, approval) => chats.current?.answer(itemId, approval),
+    mentions: async (query) => mentions(await chats.ready(), query),
+    answer: (itemId, approval) => chats.open.get(session)?.answer(itemId, approval),
     loadOlder: async () => (await chat()).loadOlder(),
     recentSessions: () => chats.list("", RECENT_SESSIONS),
     resume: (id) => resumeOrFork(chats, id),
     changesOf: async (turn) => changesOf(await chat(), turn),
     review: async (turn, path) => diffs.show(await chat(), turn, path),
     reject: async (turn, path) => undo(await chat(), { turn, path }),
+    redo: async () => redo(await chat()),
     restore: async (turn) => restore(await chat(), turn, draft),
     open: async (path, line) => reveal((await chat()).session, path, line),
     trust: (digest, trusted) => trust.decide(digest, trusted),

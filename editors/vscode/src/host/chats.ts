@@ -46,6 +46,10 @@ export class Chats {
     return this.shown();
   }
 
+  shows(id?: string): boolean {
+    return this.current?.session.id === id;
+  }
+
   async create(): Promise<void> {
     const chat = await this.ready();
     if (chat.transcript.entries.length || chat.busy) await this.switchTo((server) => this.createOn(server));
@@ -66,7 +70,7 @@ export class Chats {
     const server = await this.backend.ready();
     await server.request("session/delete", { session_id: id });
     this.open.delete(id);
-    if (this.current?.session.id === id) await this.createOn(server);
+    if (this.shows(id)) await this.createOn(server);
   }
 
   /** This workspace's sessions that had a prompt, newest first. */

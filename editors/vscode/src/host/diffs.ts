@@ -125,7 +125,7 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLen
   private async target(uri = vscode.window.activeTextEditor?.document.uri) {
     if (uri?.scheme !== SCHEME) throw new Error("Open one of seek's changes first.");
     const address = addressOf(uri);
-    if (address.session_id !== this.chats.current?.session.id) await this.chats.resume(address.session_id);
+    if (!this.chats.shows(address.session_id)) await this.chats.resume(address.session_id);
     return { ...address, uri, chat: await this.chats.ready() };
   }
 

@@ -1,6 +1,6 @@
 /** Wires the parts together. */
 import * as vscode from "vscode";
-import { actionsOf } from "./actions";
+import { perform } from "./actions";
 import { Backend } from "./backend";
 import { syncBuffers } from "./buffers";
 import { Chats } from "./chats";
@@ -33,20 +33,15 @@ export function activate(context: vscode.ExtensionContext): void {
   const findings = showFindings(chats);
 
   const reporting = async (work: (...args: never[]) => unknown, args: unknown[]) => {
+    const session = chats.current?.session.id;
     try {
       return await work(...(args as never[]));
     } catch (error) {
-      sidebar.report(error);
+      sidebar.report(error, session);
       return undefined;
     }
   };
-  const actions = actionsOf(parts, sidebar);
-  // JSON has turned an omitted argument into null.
-  sidebar.onCall = ({ action, args }) =>
-    reporting(
-      actions[action],
-      args.map((value) => value ?? undefined),
-    );
+  sidebar.onCall = (call) => perform(parts, sidebar, call);
   const commands = {
     ...commandsOf(parts, sidebar),
     showLog: () => log.show(),

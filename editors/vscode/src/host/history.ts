@@ -65,7 +65,7 @@ async function choose(chats: Chats): Promise<Choice | undefined> {
 }
 
 function describe(chats: Chats, { id, updated_at, turns, usage, parent_id }: Session): string {
-  const state = id === chats.current?.session.id ? "current" : chats.open.get(id)?.busy && "working";
+  const state = chats.shows(id) ? "current" : chats.open.get(id)?.busy && "working";
   return [
     state,
     parent_id && "branch",

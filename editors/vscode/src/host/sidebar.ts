@@ -64,10 +64,11 @@ export class Sidebar implements vscode.WebviewViewProvider {
     this.post({ type: "focus" });
   }
 
-  report(error: unknown): void {
+  /** In the chat where it arose, if that is in sight. */
+  report(error: unknown, session = this.parts.chats.current?.session.id): void {
     const { backend, chats } = this.parts;
     const harmless = failureOf(error).kind === "nothing_to_do";
-    if (this.view?.visible && backend.server && chats.current)
+    if (this.view?.visible && backend.server && chats.current && chats.shows(session))
       chats.current.note(messageOf(error), harmless ? "info" : "error");
     else if (harmless) void vscode.window.showInformationMessage(inert(messageOf(error)));
     else void vscode.window.showErrorMessage(inert(messageOf(error)));

@@ -64,7 +64,7 @@ export function Composer() {
       tell("answer", approvals[0].item_id, { decision: "allow" });
     else if (enter) send();
     else if (key === "Escape" && suggestion) setTyped("");
-    else if (key === "Escape" && busy) tell("run", "stop");
+    else if (key === "Escape" && busy) tell("stop");
     else if (key === "ArrowUp" && !text)
       replaceWord(entries.peek().findLast((e) => e.type === "user_message")?.text ?? "");
     else return false;
@@ -120,9 +120,7 @@ export function Composer() {
           <span class="clip">{session?.model}</span> <Icon name="chevron-down" />
         </button>
         <span class="spacer" />
-        {busy && (
-          <button class="stop" title="Stop (Esc)" aria-label="Stop" onClick={() => tell("run", "stop")} />
-        )}
+        {busy && <button class="stop" title="Stop (Esc)" aria-label="Stop" onClick={() => tell("stop")} />}
         {(sendable || !busy) && (
           <button
             class="send codicon codicon-arrow-up"

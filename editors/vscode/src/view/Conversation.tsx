@@ -73,7 +73,7 @@ export function Conversation() {
   return (
     <Scroller rows={all} render={render} loadOlder={hasOlder ? () => tell("loadOlder") : undefined}>
       {canRedo && !running && (
-        <button class="link redo" onClick={() => tell("run", "redo")}>
+        <button class="link redo" onClick={() => tell("redo")}>
           <Icon name="redo" /> Redo
         </button>
       )}

@@ -1,5 +1,6 @@
 /** Calls to the extension host, as typed functions. */
 import type { Actions, ToHost } from "../common/messages";
+import { state } from "./store";
 
 declare function acquireVsCodeApi(): { postMessage(message: ToHost): void };
 
@@ -10,7 +11,7 @@ let calls = 0;
 /** Resolves to undefined if the action failed. The host has then told the user. */
 export function ask<A extends keyof Actions>(action: A, ...args: Parameters<Actions[A]>) {
   const call = ++calls;
-  api.postMessage({ call, action, args });
+  api.postMessage({ call, action, args, session: state.peek().session?.id });
   return new Promise<unknown>((resolve) => waiting.set(call, resolve)) as Promise<
     Awaited<ReturnType<Actions[A]>> | undefined
   >;

@@ -10,7 +10,7 @@ import type { ToView } from "../common/messages";
 import { Composer } from "./Composer";
 import { Conversation, SubagentTranscript } from "./Conversation";
 import { Dock } from "./Dock";
-import { tell } from "./host";
+import { settle, tell } from "./host";
 import { Banner, NotReady, Welcome } from "./pages";
 import { TrustOffer } from "./questions";
 import { entries, openSubagent, receive, resets, state } from "./store";
@@ -35,6 +35,8 @@ function App() {
   );
 }
 
-addEventListener("message", (event: MessageEvent<ToView>) => receive(event.data));
+addEventListener("message", ({ data }: MessageEvent<ToView>) =>
+  data.type === "reply" ? settle(data.call, data.value) : receive(data),
+);
 render(<App />, document.getElementById("app") as HTMLElement);
 tell("ready");

@@ -4,9 +4,10 @@ import type { Subagent } from "../protocol.generated";
 import { BLANK_VIEW, type Entry, type ToView, type ViewState } from "../common/messages";
 import { Transcript } from "../common/transcript";
 import { pathLabel } from "../common/wording";
-import { settle } from "./host";
 
 const FRAME_MS = 30;
+
+type Update = Exclude<ToView, { type: "reply" }>;
 
 export const state = signal<ViewState>(BLANK_VIEW);
 export const entries = signal<Entry[]>([]);
@@ -20,12 +21,11 @@ export const followRequests = signal(0);
 export const labelOf = (path: string) => pathLabel(path, state.peek().session?.cwd, state.peek().roots);
 
 const transcript = new Transcript();
-let queue: ToView[] = [];
+let queue: Update[] = [];
 
 /** However fast a stream is, it is drawn once a frame. */
-export function receive(message: ToView): void {
-  if (message.type === "reply") settle(message.call, message.value);
-  else if (queue.push(message) === 1) setTimeout(flush, FRAME_MS);
+export function receive(message: Update): void {
+  if (queue.push(message) === 1) setTimeout(flush, FRAME_MS);
 }
 
 function flush(): void {
@@ -37,7 +37,7 @@ function flush(): void {
   });
 }
 
-function apply(message: ToView): void {
+function apply(message: Update): void {
   switch (message.type) {
     case "state": {
       const absent = Object.fromEntries(message.removed.map((key) => [key, undefined]));
@@ -49,8 +49,6 @@ function apply(message: ToView): void {
       break;
     case "focus":
       focusRequests.value++;
-      break;
-    case "reply":
       break;
     default:
       transcript.apply(message);

@@ -154,6 +154,13 @@ export class Window {
     await eventually(() => this.box.evaluate((box) => document.hasFocus() && document.activeElement === box));
   }
 
+  /** What is asked of the server meanwhile stays unanswered, as on a slow machine. */
+  async whileServerIsPaused(work: () => Promise<void>): Promise<void> {
+    const pid = Number(this.read("../pid"));
+    process.kill(pid, "SIGSTOP");
+    await work().finally(() => process.kill(pid, "SIGCONT"));
+  }
+
   async resizeSidebar(width: number): Promise<void> {
     const box = await eventually(() => this.page.locator(".part.sidebar").boundingBox());
     await this.page.mouse.move(box.x + box.width, 400);
