@@ -49,6 +49,23 @@ return function(test)
     equal(w:read('a.txt'), nil)
   end)
 
+  test('a choice made after the session has changed does not reach the new one', function(w)
+    w:turn('East', kit.write('east.txt', 'east\n'), 'Went east.')
+    w:lua('vim.ui.select = function(choices, _, done) _G.choose = function() done(choices[1]) end end')
+    for round, command in ipairs({ 'Seek revert', 'Seek restore 1', 'Seek branch' }) do
+      w:lua('_G.choose = nil')
+      w:command(command)
+      w:sees('function', 'eval', 'luaeval("type(choose)")')
+      w:command('Seek new')
+      w:eventually(function()
+        return not w:chat():find('Went')
+      end)
+      w:turn('West', kit.write(round .. '.txt', 'west\n'), 'Went west.')
+      w:run('lua choose()', 'belongs to another session')
+      equal(w:read(round .. '.txt'), 'west\n')
+    end
+  end)
+
   test('a session is compacted, and only the chosen decisions are remembered', function(w)
     w:turn('Talk', kit.numbered(300))
     w:script('We talked.')

@@ -50,10 +50,7 @@ end
 ---@param path? string
 ---@return seek.FileDiff[]
 local function diffs(scope, path)
-  if scope.session_id ~= client.session_id() then
-    task.fail('These changes belong to another session. Use :Seek sessions to return to it.')
-  end
-  return client.call('change/diff', { turn = scope.turn, path = path }).files
+  return client.call('change/diff', { session_id = scope.session_id, turn = scope.turn, path = path }).files
 end
 
 ---@param path string
@@ -200,12 +197,10 @@ function M.reject(force)
       or task.fail(
         ('%s changed nothing at this line.'):format(scope.turn and 'Turn ' .. scope.turn or 'The agent')
       )
-  else
-    diffs(scope, path) -- Refuses a list of another session.
   end
   require('seek.history').reverse(
     'change/undo',
-    { turn = scope.turn, path = path, hunk = hunk, force = force },
+    { session_id = scope.session_id, turn = scope.turn, path = path, hunk = hunk, force = force },
     hunk and 'Rejected a hunk' or 'Rejected'
   )
 end

@@ -176,14 +176,20 @@ M.session_id = task.in_turn(function()
   return state.session.id
 end)
 
---- As `try`, on the current session.
+--- As `try`, on the current session. A `session_id` says which session the user had before them:
+--- a list or a picker can outlast it, and its turn numbers would name other turns in the next.
 ---@async
 ---@param method string
 ---@param params? table
 ---@return any result
 ---@return seek.Failure? failure
 function M.attempt(method, params)
-  return M.try(method, vim.tbl_extend('keep', { session_id = M.session_id() }, params or {}))
+  local current = M.session_id()
+  params = vim.tbl_extend('keep', params or {}, { session_id = current })
+  if params.session_id ~= current then
+    task.fail('That belongs to another session. Use :Seek sessions to return to it.')
+  end
+  return M.try(method, params)
 end
 
 --- As `request`, on the current session.

@@ -21,6 +21,7 @@ end
 ---@param verb string
 ---@return seek.Reversal
 function M.reverse(method, params, verb)
+  params.session_id = params.session_id or client.session_id()
   local reversal, failure = client.attempt(method, params)
   local paths = client.kind(failure) == 'conflict' and not params.force and assert(failure).data.paths
   if paths and paths[1] then
@@ -53,7 +54,7 @@ end
 ---@async
 ---@param force? boolean
 function M.revert(force)
-  local choices, turn = {}, nil
+  local session_id, choices, turn = client.session_id(), {}, nil
   for change in vim.iter(client.call('change/list').changes):rev() do
     if change.undone ~= 'all' then
       if change.turn ~= turn then
@@ -75,7 +76,7 @@ function M.revert(force)
   local params = task.select('Undo', choices, function(choice)
     return choice.label
   end).params
-  params.force = force
+  params.session_id, params.force = session_id, force
   M.reverse('change/undo', params, 'Undone')
 end
 
@@ -107,7 +108,7 @@ local SCOPES =
 ---@param scope? string
 ---@param force? boolean
 function M.restore(turn, scope, force)
-  local prompts = M.prompts()
+  local session_id, prompts = client.session_id(), M.prompts()
   if not turn and not prompts[1] then
     task.fail('This session has no turns yet.')
   end
@@ -120,7 +121,8 @@ function M.restore(turn, scope, force)
         return SCOPES[each]
       end
     )
-  local reversal = M.reverse('checkpoint/restore', { turn = turn, scope = scope, force = force }, 'Restored')
+  local params = { session_id = session_id, turn = turn, scope = scope, force = force }
+  local reversal = M.reverse('checkpoint/restore', params, 'Restored')
   for _, item in ipairs(reversal.conversation and prompts or {}) do
     if item.turn == turn then
       require('seek.prompt').give_back(item.text)

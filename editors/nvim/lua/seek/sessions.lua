@@ -77,12 +77,13 @@ end
 function M.branch(turn)
   client.require_idle()
   local history = require('seek.history')
-  local prompts = history.prompts()
+  local session_id, prompts = client.session_id(), history.prompts()
   turn = turn
     or task.select('Branch from', { {}, unpack(prompts) }, function(item)
       return item.turn and history.before(item) or 'Here, with the whole conversation'
     end).turn
-  M.resume(client.call('session/fork', { through_turn = turn and turn - 1 }).session.id)
+  local params = { session_id = session_id, through_turn = turn and turn - 1 }
+  M.resume(client.call('session/fork', params).session.id)
   for _, item in ipairs(prompts) do
     if item.turn == turn then
       require('seek.prompt').give_back(item.text)
@@ -107,11 +108,12 @@ end
 ---@async
 ---@param candidates { name: string, tagline: string, content: string }[]
 function M.remember(candidates)
+  local cwd = state.session.cwd
   while candidates[1] do
     local entry = task.select("Save to the project's memory", candidates, function(each)
       return ('%s: %s'):format(each.name, each.tagline)
     end)
-    client.request('memory/save', { cwd = state.session.cwd, entry = entry })
+    client.request('memory/save', { cwd = cwd, entry = entry })
     chat.note({ type = 'notice', text = ('Remembered %s.'):format(entry.name) })
     candidates = vim.tbl_filter(function(each)
       return each.name ~= entry.name
