@@ -1,12 +1,13 @@
 """Three-way merge by lines. It works on bytes, so what it doesn't touch stays exact."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from seek_rpc.checkpoints import images
 from seek_rpc.checkpoints.blobs import Blobs
 from seek_rpc.checkpoints.images import Delta, Image, is_file, is_folder
-from seek_rpc.workspace.diff import Difference, differences
+from seek_rpc.workspace.diff import CONTEXT, Difference, differences, line_feeds
 from seek_rpc.workspace.text import SNIFFED_BYTES, joined, marked_encoding
 
 Lines = list[bytes]
@@ -103,8 +104,9 @@ class _Piece(NamedTuple):
 
 
 def _merged(base: bytes, ours: bytes, theirs: bytes, prefer_theirs: bool) -> tuple[list[_Piece], bool]:
-    merged, clean = [], True
-    for start, end, cluster in _clusters(sorted([*_pieces(base, ours, False), *_pieces(base, theirs, True)])):
+    pieces = sorted([*_pieces(base, ours, False), *_pieces(base, theirs, True)])
+    merged, clean = [], not any(_order_is_a_guess(base, *pair) for pair in pairwise(pieces))
+    for start, end, cluster in _clusters(pieces):
         versions = [
             _spliced(base, start, end, own)
             for side in (False, True)
@@ -117,6 +119,21 @@ def _merged(base: bytes, ours: bytes, theirs: bytes, prefer_theirs: bool) -> tup
 
 def _pieces(base: bytes, side: bytes, is_theirs: bool) -> Iterator[_Piece]:
     return (_Piece(each.start, each.end, is_theirs, each.added) for each in differences(base, side))
+
+
+def _order_is_a_guess(base: bytes, first: _Piece, second: _Piece) -> bool:
+    """In text that repeats, lines that were added or removed would fit beyond the other's change as well."""
+    if first.is_theirs == second.is_theirs or line_feeds(base, first.end, second.start) <= CONTEXT:
+        return False
+    ahead, behind = base[first.end : second.end], base[first.start : second.start]
+    early, late = _movable(base, first), _movable(base, second)
+    return bool((early and (early + ahead).startswith(ahead)) or (late and (behind + late).endswith(behind)))
+
+
+def _movable(base: bytes, piece: _Piece) -> bytes:
+    """What a piece only adds, or only removes."""
+    removed, added = base[piece.start : piece.end], b"".join(piece.lines)
+    return b"" if removed and added else removed or added
 
 
 def _clusters(pieces: list[_Piece]) -> list[tuple[int, int, list[_Piece]]]:

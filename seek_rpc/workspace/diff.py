@@ -1,14 +1,17 @@
-"""Line diffs in near-linear time. They are minimal while the changed region is of ordinary size."""
+"""Line diffs in near-linear time. Between landmarks they are minimal, while the gap is of ordinary size."""
 
 import io
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import islice
 from typing import AnyStr, Generic, NamedTuple
 
 CONTEXT = 3
 STRIDE = 1 << 16  # Huge texts are taken in steps, as one long step would stall every thread.
 WINDOW = 2000  # The exact algorithm is quadratic, so it gets about this many lines a side.
+RUN_GROWTH = 8
+RUNS = (1, RUN_GROWTH, RUN_GROWTH**2, RUN_GROWTH**3)  # Of lines, that may be a landmark.
 
 
 class Edit(NamedTuple):
@@ -62,9 +65,8 @@ def differences(old: AnyStr, new: AnyStr) -> list[Difference[AnyStr]]:
 
 def edits(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Edit]:
     """In order, with at least one unchanged line between any two."""
-    region = _trimmed(old, new, Edit(0, len(old), 0, len(new)))
     found: list[Edit] = []
-    for gap in [region] if _is_small(region) else _between_unique_lines(old, new, region):
+    for gap in _between_landmarks(old, new, Edit(0, len(old), 0, len(new))):
         for edit in _by_windows(old, new, gap):
             if found and found[-1].old_end == edit.old_start:
                 found[-1] = found[-1]._replace(old_end=edit.old_end, new_end=edit.new_end)
@@ -200,17 +202,45 @@ def _trimmed(old: Sequence[AnyStr], new: Sequence[AnyStr], region: Edit) -> Edit
     return Edit(i + head, old_end - tail, j + head, new_end - tail)
 
 
-def _between_unique_lines(old: Sequence[AnyStr], new: Sequence[AnyStr], region: Edit) -> Iterator[Edit]:
-    """The gaps around the longest ordered run of lines that occur once on each side."""
-    i, old_end, j, new_end = region
-    old_counts, new_counts = Counter(old[i:old_end]), Counter(new[j:new_end])
-    place = {line: at for at, line in enumerate(old[i:old_end], i) if old_counts[line] == 1}
-    pairs = [(place[x], at) for at, x in enumerate(new[j:new_end], j) if x in place and new_counts[x] == 1]
-    for old_at, new_at in _longest_rising(pairs):
-        if old_at > i or new_at > j:
-            yield Edit(i, old_at, j, new_at)
+def _between_landmarks(old: Sequence[AnyStr], new: Sequence[AnyStr], region: Edit) -> Iterator[Edit]:
+    """In repetitive text the shortest diff strews a block among its neighbours, and a merge goes wrong."""
+    i, old_end, j, new_end = region = _trimmed(old, new, region)
+    half = (old_end - i + new_end - j) // 2
+    for old_at, new_at in [*_landmarks(old, new, region), (old_end, new_end)]:
+        if size := old_at - i + new_at - j:
+            gap = Edit(i, old_at, j, new_at)
+            # A gap has landmarks of its own. Only halving keeps the depth low.
+            yield from _between_landmarks(old, new, gap) if RUN_GROWTH < size <= half else [gap]
         i, j = old_at + 1, new_at + 1
-    yield Edit(i, old_end, j, new_end)
+
+
+def _landmarks(old: Sequence[AnyStr], new: Sequence[AnyStr], region: Edit) -> list[tuple[int, int]]:
+    """Where runs of lines start that occur once on each side, in order. The runs grow until most do."""
+    i, old_end, j, new_end = region
+    sides: list[Sequence[Hashable]] = [old[i:old_end], new[j:new_end]]
+    if set(sides[0]).isdisjoint(sides[1]):
+        return []
+    shorter, best = min(map(len, sides)), list[tuple[int, int]]()
+    for length in RUNS:
+        if length > shorter or 2 * len(best) > shorter:
+            break
+        if length > 1:
+            sides = [_longer_runs(side, length // RUN_GROWTH) for side in sides]
+        elif _is_small(region):
+            continue  # One line is too little to overrule the exact algorithm.
+        best = max(best, _unique_pairs(sides[0], sides[1], i, j), key=len)
+    return [(a, b) for a, b in _longest_rising(best) if old[a] == new[b]]
+
+
+def _longer_runs(runs: Sequence[Hashable], length: int) -> list[int]:
+    parts = (islice(runs, number * length, None) for number in range(RUN_GROWTH))
+    return [hash(run) for run in zip(*parts, strict=False)]
+
+
+def _unique_pairs(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int) -> list[tuple[int, int]]:
+    old_counts, new_counts = Counter(old), Counter(new)
+    place = {run: at for at, run in enumerate(old, i) if old_counts[run] == 1}
+    return [(place[run], at) for at, run in enumerate(new, j) if run in place and new_counts[run] == 1]
 
 
 def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:

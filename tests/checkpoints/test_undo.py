@@ -1,6 +1,7 @@
 """Undo, redo and restore at each grain, beside the user's own work."""
 
 import os
+import random
 import time
 
 import pytest
@@ -37,6 +38,32 @@ def test_the_users_edit_to_another_line_stays(place, encoding, users_line):
     place.put({"f": version(l5="agent", **{users_line: "用户"})})
     assert kinds(agent.undo()) == {"f": "update"}
     assert (place.root / "f").read_bytes() == version(**{users_line: "用户"})
+
+
+@pytest.mark.parametrize(("values", "block"), [(2, 200), (8, 3000)])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_users_row_keeps_its_place_among_rows_that_repeat(place, seed, values, block):
+    rng = random.Random(seed)
+    head, added, upper, lower, removed, tail = (
+        "".join(f"{rng.randrange(values)},0\n" for _ in range(rows))
+        for rows in (500, block, 100, 100, block, 5000)
+    )
+    agent = place.put({"f": head + upper + lower + removed + tail}).agent()
+    agent.write("f", (head + added + upper + lower + tail).encode())
+    place.put({"f": head + added + upper + "mine\n" + lower + tail})
+    agent.undo()
+    assert place.read("f").split("mine\n") == [head + upper, lower + removed + tail]
+
+
+@pytest.mark.parametrize(("before", "after"), [(40, 39), (39, 40)])
+def test_a_row_that_could_belong_on_either_side_of_the_users_is_a_conflict(place, before, after):
+    agent = place.put({"f": "0\n" * before}).agent()
+    agent.write("f", b"0\n" * after)
+    place.put({"f": "0\n" * 10 + "mine\n" + "0\n" * (after - 10)})
+    with refused("conflict", "f"):
+        agent.undo()
+    agent.undo(force=True)
+    assert sorted(place.read("f").split()) == ["0"] * before + ["mine"]
 
 
 def test_a_conflict_writes_nothing_and_force_can_be_redone_after_a_restart(here):
