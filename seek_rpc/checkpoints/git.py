@@ -91,10 +91,14 @@ class Git:
                 if process:
                     process.communicate()
 
-    def delete_refs(self, session_id: str, kept: Container[str | None]) -> None:
+    def refs(self, session_id: str) -> list[str]:
         with suppress(GitError):  # The repository, or git, may have gone.
-            refs = self.run("for-each-ref", "--format=%(refname)", f"{REFS}/{session_id}/").split()
-            if orders := "".join(f"delete {ref}\n" for ref in refs if ref not in kept):
+            return self.run("for-each-ref", "--format=%(refname)", f"{REFS}/{session_id}/").split()
+        return []
+
+    def delete_refs(self, session_id: str, kept: Container[str | None]) -> None:
+        if orders := "".join(f"delete {ref}\n" for ref in self.refs(session_id) if ref not in kept):
+            with suppress(GitError):
                 self.run("update-ref", "--stdin", input=orders)
 
     def _spawn(

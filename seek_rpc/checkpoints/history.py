@@ -11,7 +11,7 @@ from attrs import frozen
 from seek_rpc.checkpoints import records, snapshots
 from seek_rpc.checkpoints.apply import exclusive
 from seek_rpc.checkpoints.blobs import DamagedBlobError
-from seek_rpc.checkpoints.ledger import Ledger, describe_checkpoint
+from seek_rpc.checkpoints.ledger import COMMIT_GONE, Ledger, describe_checkpoint, without_git
 from seek_rpc.checkpoints.recorder import Recorder
 from seek_rpc.checkpoints.reversal import Reverser, Wanted
 from seek_rpc.checkpoints.store import Store
@@ -68,8 +68,16 @@ class History(Recorder):
             return [ledger.describe(change) for change in ledger.select(turn, None)]
 
     def checkpoints(self) -> list[Checkpoint]:
+        """Git is asked, since the user may have removed the repository or our refs."""
+        from seek_rpc.checkpoints.git import Git
+
         with self._reading() as ledger:
-            return [describe_checkpoint(ledger.checkpoints[turn]) for turn in sorted(ledger.checkpoints)]
+            kept = [ledger.checkpoints[turn] for turn in sorted(ledger.checkpoints)]
+        in_git = any(one["ref"] for one in kept)
+        sound = {None, *(Git(self._project.store.root).refs(self._session_id) if in_git else ())}
+        return [
+            describe_checkpoint(one if one["ref"] in sound else without_git(one, COMMIT_GONE)) for one in kept
+        ]
 
     def diff(
         self, turn: int | None = None, change: str | None = None, path: str | None = None

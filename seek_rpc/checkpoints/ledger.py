@@ -11,6 +11,7 @@ from seek_rpc.core.errors import ErrorKind, SeekError
 
 CONVERSATION = ""  # Stands among the paths of a restore that rewound it.
 GIT_DESTROYED = Skipped(".git", "a command destroyed the repository, which held the tracked files' copies")
+COMMIT_GONE = Skipped(".git", "git no longer has this checkpoint's commit, which held the tracked files")
 
 
 class Ledger:
@@ -126,8 +127,8 @@ def destroyed_git(files: Deltas) -> bool:
     return images.is_in_git(files.get(GIT_DESTROYED.path, [None])[0])
 
 
-def without_git(checkpoint: Record) -> Record:
-    lost = [GIT_DESTROYED.path, GIT_DESTROYED.reason]
+def without_git(checkpoint: Record, why: Skipped = GIT_DESTROYED) -> Record:
+    lost = [why.path, why.reason]
     return checkpoint | {
         "ref": None,
         "skipped": [lost, *(one for one in checkpoint["skipped"] if one != lost)],

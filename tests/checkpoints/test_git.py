@@ -169,6 +169,17 @@ def test_destroying_git_is_reported_as_lost_coverage(here, afterwards):
     assert here.read("other") == "o"
 
 
+@pytest.mark.parametrize("afterwards", ["true", "git init -q"])
+def test_a_checkpoint_stops_claiming_a_repository_that_the_user_removed(here, afterwards):
+    agent = here.commit({"tracked": "t"}).agent()
+    agent.run("echo agent > tracked")
+    assert [one.coverage for one in agent.checkpoints()] == ["full"]
+    here.sh(f"rm -rf .git; {afterwards}")
+    assert [(one.coverage, one.ref) for one in agent.checkpoints()] == [("partial", None)]
+    agent.undo()
+    assert here.read("tracked") == "t"
+
+
 def test_an_ephemeral_store_undoes_and_leaves_nothing_behind(here):
     here.commit({"f": "old"}).put({"f": "dirty"})
     agent, git = here.agent(ephemeral=True), contents(here.root / ".git")
