@@ -66,6 +66,28 @@ return function(test)
     end
   end)
 
+  test('a prompt and a change of session keep their order while the server has yet to answer', function(w)
+    w:turn('About figs', 'Figs it is.')
+    w:quit()
+    w:start()
+    w:script('More figs.')
+    w:command('execute "Seek resume" | Seek ask Go on')
+    w:finished(1)
+    has(w:told(), 'About figs')
+
+    w:script('Plums it is.')
+    w:command('execute "Seek new" | Seek ask About plums')
+    w:finished(2)
+    lacks(w:told(), 'About figs')
+    has(w:chat(), 'Plums it is.')
+
+    w:script({ text = 'More plums.', hold = true })
+    w:run('execute "Seek ask Go on" | Seek new', 'The agent is working.')
+    w:sees('More plums.')
+    w:release()
+    w:finished(3)
+  end)
+
   test('a session is compacted, and only the chosen decisions are remembered', function(w)
     w:turn('Talk', kit.numbered(300))
     w:script('We talked.')

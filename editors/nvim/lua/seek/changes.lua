@@ -32,6 +32,7 @@ local listed
 ---@param path? string Only changes to this file count.
 ---@return seek.Scope
 local function scope_of(turn, path)
+  local session_id = client.session_id()
   if not turn then
     local last = vim.iter(client.call('change/list').changes):rfind(function(change)
       return change.undone ~= 'all'
@@ -42,7 +43,7 @@ local function scope_of(turn, path)
     turn = last and last.turn
       or task.fail(('The agent has no changes%s.'):format(path and ' in ' .. path or ''))
   end
-  return { session_id = client.session_id(), turn = tonumber(turn) }
+  return { session_id = session_id, turn = tonumber(turn) }
 end
 
 ---@async

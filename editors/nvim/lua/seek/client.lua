@@ -29,10 +29,16 @@ local function exited(failure)
   end
 end
 
----@type async fun(body: async fun(): any): any
-local exclusively = task.in_turn(function(body)
-  return body()
-end)
+---@async
+---@param body async fun(...): any
+---@return any
+local function run(body, ...)
+  return body(...)
+end
+
+local exclusively = task.in_turn(run)
+--- What the user asks after a change of session waits for it, so that it reaches the one that they chose.
+local switching = task.in_turn(run)
 
 ---@async
 ---@return seek.Server
@@ -119,6 +125,9 @@ local function adopt(opened)
   if not state.session or state.session.id ~= opened.session.id then
     require('seek.findings').clear()
     state.jobs = nil
+    -- A command may have begun a turn since the switch was asked for, and its end will go unheard.
+    state.activity = nil
+    require('seek.approval').withdraw()
   end
   state.session, state.attached = opened.session, true
   state.context_tokens, state.context_window = opened.context_tokens, opened.context_window
@@ -135,14 +144,14 @@ function M.require_idle()
 end
 
 ---@async
-function M.new()
+local function new()
   M.require_idle()
   adopt(M.request('session/new', { cwd = vim.fn.getcwd() }))
 end
 
 ---@async
 ---@param id string
-function M.resume(id)
+local function resume(id)
   M.require_idle()
   local params = { session_id = id, limit = M.PAGE }
   local opened, failure = M.try('session/resume', params)
@@ -158,9 +167,9 @@ function M.resume(id)
   adopt(M.check(opened, failure))
 end
 
---- The current session's id. After the server has died, this is what resumes it.
----@type async fun(): string
-M.session_id = task.in_turn(function()
+---@async
+---@return string
+local function attach()
   if not state.attached then
     local lost = not state.session
     if state.session then -- One that was never saved died with its server.
@@ -168,13 +177,33 @@ M.session_id = task.in_turn(function()
       lost = M.kind(failure) == 'not_found'
     end
     if lost then
-      M.new()
+      new()
     else
-      M.resume(state.session.id)
+      resume(state.session.id)
     end
   end
   return state.session.id
-end)
+end
+
+---@async
+function M.new()
+  switching(new)
+end
+
+---@async
+---@param id string|async fun(): string Or what looks it up.
+function M.resume(id)
+  switching(function()
+    resume(type(id) == 'string' and id or id())
+  end)
+end
+
+--- The current session's id. After the server has died, this is what resumes it.
+---@async
+---@return string
+function M.session_id()
+  return switching(attach)
+end
 
 --- As `try`, on the current session. A `session_id` says which session the user had before them:
 --- a list or a picker can outlast it, and its turn numbers would name other turns in the next.

@@ -75,11 +75,17 @@ local function deliver(message)
   local params = { input = mentions.parts(message) }
   local methods = state.activity == 'working' and { 'turn/steer', 'turn/start' }
     or { 'turn/start', 'turn/steer' }
+  local was_idle = not state.activity
+  state.activity = state.activity or 'working' -- At once, as a change of session would end the turn.
   local _, failure = client.attempt(methods[1], params)
   -- A turn may just have ended, or begun.
   if client.kind(failure) == 'nothing_to_do' or client.kind(failure) == 'busy' then
     local _, second = client.attempt(methods[2], params)
     failure, methods = second and failure, { methods[2] }
+  end
+  if failure and was_idle then
+    state.activity = nil
+    state.changed()
   end
   client.check(nil, failure)
   if methods[1] == 'turn/steer' then

@@ -67,7 +67,9 @@ end
 ---@async
 ---@param id? string By default the folder's newest session.
 function M.resume(id)
-  client.resume(id or list({ cwd = vim.fn.getcwd(), limit = 1 })[1].id)
+  client.resume(id or function()
+    return list({ cwd = vim.fn.getcwd(), limit = 1 })[1].id
+  end)
   chat.show()
 end
 
