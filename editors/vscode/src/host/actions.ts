@@ -11,32 +11,36 @@ import { changesOf } from "./turnChanges";
 import { reveal } from "./workspace";
 
 const RECENT_SESSIONS = 6;
-/** The view asks these by itself, so nobody misses the answer once it shows another chat. */
-const LOOKUPS = new Set<keyof Actions>(["changesOf", "loadOlder", "mentions", "transcriptOf"]);
+/** The view asks these by itself, so nobody misses the answer once its chat or its server has gone. */
+const LOOKUPS = new Set<keyof Actions>([
+  "changesOf",
+  "loadOlder",
+  "mentions",
+  "recentSessions",
+  "transcriptOf",
+]);
 
 export async function perform(parts: Parts, sidebar: Sidebar, { action, args, session }: ToHost) {
   const work: (...args: never[]) => unknown = actionsOf(parts, sidebar, session)[action];
+  const { server } = parts.backend;
   try {
     // JSON has turned an omitted argument into null.
     return await work(...(args.map((value) => value ?? undefined) as never[]));
   } catch (error) {
-    if (parts.chats.shows(session) || !LOOKUPS.has(action)) sidebar.report(error, session);
+    const awaited = parts.chats.shows(session) && server && server === parts.backend.server;
+    if (awaited || !LOOKUPS.has(action)) sidebar.report(error, session);
     return undefined;
   }
 }
 
 function actionsOf({ chats, diffs, draft, trust }: Parts, sidebar: Sidebar, session = ""): Actions {
-  /** Turns and items are numbered within a chat, so in another they would name something else. */
-  async function chat() {
-    const shown = await chats.ready();
-    if (shown.session.id !== session) throw new Error("Another chat was opened first, so nothing was done.");
-    return shown;
-  }
+  const chat = () => chats.ready(session);
   return {
     ready: () => sidebar.replay(),
     run: (command) => void vscode.commands.executeCommand(`seek.${command}`),
     setDraft: (text) => draft.typed(text),
     send: (text) => send(chats, draft, text),
+    start: async (input) => (await chat()).start(input),
     stop: async () => (await chat()).request("turn/cancel", {}),
     attach: (attachment) => draft.attach(attachment),
     detach: (index) => draft.setAttachments(draft.attachments.filter((_, at) => at !== index)),
@@ -71,9 +75,6 @@ function actionsOf({ chats, diffs, draft, trust }: Parts, sidebar: Sidebar, sess
       const owner = await chat();
       await owner.server.request("job/stop", { job_id });
       owner.refreshJobs();
-    },
-    async start(input) {
-      await (await chat()).request("turn/start", { input });
     },
     async clearGoal() {
       await (await chat()).request("session/configure", { goal: "" });

@@ -13,6 +13,7 @@ import { messageOf, type Server } from "./server";
 
 const PAGE = 200;
 const JOB_POLL_MS = 2000; // The end of a job has no notification.
+const STARTING = "Working";
 const NEW_CHAT = { name: "new", description: "Start a new chat." };
 
 type SessionMethod = {
@@ -24,6 +25,7 @@ export class Chat {
   state: ChatState;
   private cursor?: string;
   private readonly answers = new Map<string, (approval: P.Approval) => void>();
+  private readonly errands: string[] = [];
   private jobPoll?: NodeJS.Timeout;
 
   constructor(
@@ -36,6 +38,29 @@ export class Chat {
 
   get busy(): boolean {
     return this.state.runningTurn !== undefined || this.state.errand !== undefined;
+  }
+
+  /** From the moment that a prompt is sent, which is before the server has given it a turn. */
+  get steerable(): boolean {
+    return this.state.runningTurn !== undefined || this.errands.includes(STARTING);
+  }
+
+  /** The chat is busy meanwhile, so a switch to another leaves it open. */
+  async during<T>(errand: string, work: () => Promise<T>): Promise<T> {
+    this.errands.push(errand);
+    this.update({ errand });
+    try {
+      return await work();
+    } finally {
+      this.errands.splice(this.errands.indexOf(errand), 1);
+      this.update({ errand: this.errands.at(-1) });
+    }
+  }
+
+  start(input: P.StartParams["input"]): Promise<void> {
+    return this.during(STARTING, async () => {
+      this.update({ runningTurn: (await this.request("turn/start", { input })).turn });
+    });
   }
 
   request<M extends SessionMethod>(method: M, params: Omit<P.Methods[M]["params"], "session_id">) {

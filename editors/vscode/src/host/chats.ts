@@ -32,6 +32,9 @@ export class Chats {
     private readonly memory: vscode.Memento,
   ) {
     backend.preparations.push(async (server, afterCrash) => {
+      for (const { state } of this.open.values()) {
+        if (state.steering.length) draft.giveBack(state.steering.join("\n\n"));
+      }
       this.open.clear();
       this.current = undefined;
       this.listen(server);
@@ -40,9 +43,11 @@ export class Chats {
     });
   }
 
-  async ready(): Promise<Chat> {
-    await this.backend.ready();
+  /** `meant` is the chat that the user saw: its turns' numbers would name something else in another. */
+  async ready(meant?: string): Promise<Chat> {
     await this.switching;
+    await this.backend.ready();
+    if (meant && !this.shows(meant)) throw new Error("Another chat was opened first, so nothing was done.");
     return this.shown();
   }
 
@@ -51,8 +56,10 @@ export class Chats {
   }
 
   async create(): Promise<void> {
-    const chat = await this.ready();
-    if (chat.transcript.entries.length || chat.busy) await this.switchTo((server) => this.createOn(server));
+    await this.switchTo(async (server) => {
+      const chat = this.shown();
+      if (chat.transcript.entries.length || chat.busy) await this.createOn(server);
+    });
   }
 
   async resume(id: string): Promise<void> {
@@ -67,10 +74,11 @@ export class Chats {
   }
 
   async delete(id: string): Promise<void> {
-    const server = await this.backend.ready();
-    await server.request("session/delete", { session_id: id });
-    this.open.delete(id);
-    if (this.shows(id)) await this.createOn(server);
+    await this.switchTo(async (server) => {
+      await server.request("session/delete", { session_id: id });
+      this.open.delete(id);
+      if (this.shows(id)) await this.createOn(server);
+    });
   }
 
   /** This workspace's sessions that had a prompt, newest first. */

@@ -1,4 +1,5 @@
 /** The `seek.*` commands, by the rest of their names. */
+import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { showHistory } from "./history";
 import { fileMention, selectionMention } from "./mentions";
@@ -7,23 +8,27 @@ import { connect, pickEffort, pickMode, pickModel } from "./pickers";
 import { redo, undo } from "./reverting";
 import type { Sidebar } from "./sidebar";
 
+const RELEASE_MS = 1000; // A server that hangs is a reason to restart it.
+
 export function commandsOf({ backend, chats, diffs, draft, models }: Parts, sidebar: Sidebar) {
   const chat = () => chats.ready();
+  const seenChat = () => chats.ready(chats.current?.session.id);
   const run = vscode.commands.executeCommand;
 
   async function restart(demo: boolean): Promise<void> {
     const working = backend.server && [...chats.open.values()].some(({ busy }) => busy);
     const question = "seek is at work. Stop it and restart?";
     if (working && !(await vscode.window.showWarningMessage(question, { modal: true }, "Restart"))) return;
-    if (chats.current) await chats.release(chats.current);
+    if (chats.current) await Promise.race([chats.release(chats.current), delay(RELEASE_MS)]);
     await backend.restart(demo);
   }
 
   return {
     focus: () => sidebar.focus(),
-    undo: async () => undo(await chat()),
-    redo: async () => redo(await chat()),
-    stop: async () => (await chat()).request("turn/cancel", {}),
+    undo: async () => undo(await seenChat()),
+    redo: async () => redo(await seenChat()),
+    stop: async () => (await seenChat()).request("turn/cancel", {}),
+    history: () => showHistory(chats, sidebar),
     pickModel: () => pickModel(chats, models),
     pickMode: async () => pickMode(await chat()),
     pickEffort: async () => pickEffort(await chat()),
@@ -48,13 +53,7 @@ export function commandsOf({ backend, chats, diffs, draft, models }: Parts, side
       await restart(true);
     },
     async newChat() {
-      await chats.create();
-      await sidebar.focus();
-    },
-    async history() {
-      const before = await chat();
-      await showHistory(chats);
-      if (chats.current !== before) await sidebar.focus();
+      await sidebar.focusDuring(chats.create());
     },
     async addToChat(clicked?: vscode.Uri, selected?: unknown) {
       const uri = clicked ?? vscode.window.activeTextEditor?.document.uri;

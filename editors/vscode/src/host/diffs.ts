@@ -125,8 +125,9 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLen
   private async target(uri = vscode.window.activeTextEditor?.document.uri) {
     if (uri?.scheme !== SCHEME) throw new Error("Open one of seek's changes first.");
     const address = addressOf(uri);
-    if (!this.chats.shows(address.session_id)) await this.chats.resume(address.session_id);
-    return { ...address, uri, chat: await this.chats.ready() };
+    const { session_id } = address;
+    if ((await this.chats.ready()).session.id !== session_id) await this.chats.resume(session_id);
+    return { ...address, uri, chat: await this.chats.ready(session_id) };
   }
 
   private async fetch(uri: vscode.Uri): Promise<FileDiff | undefined> {

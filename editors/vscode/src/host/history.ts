@@ -4,6 +4,7 @@ import type { Session } from "../protocol.generated";
 import { ago, counted, dollars, titleOf } from "../common/wording";
 import type { Chats } from "./chats";
 import { failureOf } from "./server";
+import type { Sidebar } from "./sidebar";
 
 const MOST_LISTED = 200;
 const button = (icon: string, tooltip: string) => ({ iconPath: new vscode.ThemeIcon(icon), tooltip });
@@ -16,12 +17,13 @@ interface Choice {
   button?: vscode.QuickInputButton;
 }
 
-export async function showHistory(chats: Chats): Promise<void> {
+export async function showHistory(chats: Chats, sidebar: Sidebar): Promise<void> {
   for (let choice; (choice = await choose(chats));) {
     const { session, button } = choice;
     if (button === RENAME) await rename(chats, session);
     else if (button === DELETE) await remove(chats, session);
-    else return button === FORK ? chats.fork(session.id) : resumeOrFork(chats, session.id);
+    else
+      return sidebar.focusDuring(button === FORK ? chats.fork(session.id) : resumeOrFork(chats, session.id));
   }
 }
 

@@ -32,7 +32,7 @@ export async function send(chats: Chats, draft: Draft, text: string): Promise<vo
 
 async function prompt(chat: Chat, text: string, attachments: Attachment[]): Promise<void> {
   const input = [{ type: "text" as const, text }, ...attachments.map(({ part }) => part)];
-  if (chat.state.runningTurn !== undefined) {
+  if (chat.steerable) {
     try {
       chat.update({ steering: [...chat.state.steering, text] });
       await chat.request("turn/steer", { input });
@@ -42,17 +42,17 @@ async function prompt(chat: Chat, text: string, attachments: Attachment[]): Prom
       if (failureOf(error).kind !== "nothing_to_do") throw error; // Else it has just ended.
     }
   }
-  await chat.request("turn/start", { input });
+  await chat.start(input);
 }
 
 async function runCommand(chats: Chats, chat: Chat, name: string, line: string): Promise<void> {
-  chat.update({ errand: `Running /${name}` });
-  const result = await chat
-    .request("command/run", { line })
-    .finally(() => chat.update({ errand: undefined }));
-  const data = (result.data ?? {}) as Partial<P.DistillResult & P.Reversal & P.JobListResult>;
+  const { result, data } = await chat.during(`Running /${name}`, async () => {
+    const result = await chat.request("command/run", { line });
+    const data = (result.data ?? {}) as Partial<P.DistillResult & P.Reversal & P.JobListResult>;
+    if (data.conversation || name === "compact") await chat.reload();
+    return { result, data };
+  });
   if (result.session && result.session.id !== chat.session.id) return chats.resume(result.session.id);
-  if (data.conversation || name === "compact") await chat.reload();
   if (data.jobs) chat.refreshJobs();
   if (name === "undo" || name === "redo") chat.update({ canRedo: name === "undo" });
   if (name === "help") chat.showOutput(line, { text: "", format: "help" });

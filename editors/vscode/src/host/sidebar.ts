@@ -64,6 +64,11 @@ export class Sidebar implements vscode.WebviewViewProvider {
     this.post({ type: "focus" });
   }
 
+  /** Not once the other chat is open: by then the user may be typing elsewhere. */
+  async focusDuring(switching: Promise<void>): Promise<void> {
+    await Promise.all([switching, this.focus()]);
+  }
+
   /** In the chat where it arose, if that is in sight. */
   report(error: unknown, session = this.parts.chats.current?.session.id): void {
     const { backend, chats } = this.parts;
@@ -103,8 +108,9 @@ export class Sidebar implements vscode.WebviewViewProvider {
   private async callAttention(chat: Chat, text: string): Promise<void> {
     if (this.view?.visible && chat === this.parts.chats.current) return;
     if (await vscode.window.showInformationMessage(inert(text), "Show")) {
-      await this.parts.chats.resume(chat.session.id).catch((error: unknown) => this.report(error));
-      await this.focus();
+      await this.focusDuring(this.parts.chats.resume(chat.session.id)).catch((error: unknown) =>
+        this.report(error),
+      );
     }
   }
 

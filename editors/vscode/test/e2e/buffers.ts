@@ -122,6 +122,6 @@ export const buffers: Scenarios = {
     await w.page.keyboard.press("Control+s");
     await w.holds("typing.txt", typed);
     assert.equal(w.read("count.txt"), "step 10.\n");
-    await w.command("View: Close All Editors");
+    await w.closeEditors();
   },
 };

@@ -169,8 +169,10 @@ export const chat: Scenarios = {
     await w.sees("One moment");
     await w.box.fill("Half a thought");
     await w.activity("Explorer").click();
+    await w.extensionHasHeard();
     await w.model.release();
     await w.toast("needs your approval").click();
+    await w.promptHasFocus();
     await w.sees("Run this command?");
 
     await w.command("View: Move View");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { write } from "../support/editor";
+import { eventually, write } from "../support/editor";
 import type { Scenarios } from "../support/suite";
 
 const KEY = "sk-test-0123456789abcdef";
@@ -41,14 +41,15 @@ export const firstRun: Scenarios = {
     await w.view.getByRole("button", { name: /^Model: kimi/ }).waitFor();
     await w.turn("Hello", "Hello there.");
     assert.equal((await w.model.status()).authorization, `Bearer ${KEY}`);
-    const files = [w.home, join(w.editor.folder, "data")]
-      .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
-      .filter((entry) => entry.isFile())
-      .map(({ parentPath, name }) => join(parentPath, name));
-    assert.deepEqual(
-      files.filter((file) => readFileSync(file).includes(KEY)),
-      [],
+    // A temporary file may go between the listing and the reading.
+    const leaks = await eventually(() =>
+      [w.home, join(w.editor.folder, "data")]
+        .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
+        .filter((entry) => entry.isFile())
+        .map(({ parentPath, name }) => join(parentPath, name))
+        .filter((file) => readFileSync(file).includes(KEY)),
     );
+    assert.deepEqual(leaks, []);
   },
 
   async "a local server is set up by its URL and its model's name, and the chat moves to it"(w) {

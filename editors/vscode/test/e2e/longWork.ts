@@ -51,8 +51,9 @@ export const longWork: Scenarios = {
     await w.turn("Choose a database. ".repeat(30), "SQLite will do.");
     await w.model.script("We chose SQLite.");
     await w.send("/compact");
+    await w.finished("Compacted from"); // The chat is drawn anew at the end, which closes its folds.
     await w.view.getByRole("button", { name: /^Compacted from/ }).click();
-    await w.finished("We chose SQLite.");
+    await w.sees("We chose SQLite.");
 
     const candidates = ["sqlite", "tabs"].map((name) => ({
       name,
@@ -68,6 +69,7 @@ export const longWork: Scenarios = {
     await card("sqlite").getByRole("button", { name: "Accept" }).click();
     await w.sees("Remembered: Only ever SQLite");
     await card("tabs").getByRole("button", { name: "Reject" }).click();
+    await card("tabs").waitFor({ state: "detached" });
     await w.newChat();
     await w.turn("Hello", "Hello again.");
     assert.match(await w.model.told(), /Only ever SQLite/);
@@ -88,6 +90,7 @@ export const longWork: Scenarios = {
     const findings = [{ ...finding, detail: "`values` may be empty.", suggestion: "Raise a ValueError." }];
     await w.model.script(JSON.stringify({ summary: "One fault to fix.", findings }));
     await w.send("/review HEAD~1");
+    await w.finished("Divides by zero");
     await w.button("mean.py:2").click();
     await w.page.locator(".statusbar").getByText("Ln 2, Col 1").waitFor();
     await w.page.locator(".squiggly-warning").waitFor();

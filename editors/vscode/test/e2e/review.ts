@@ -65,7 +65,7 @@ export const review: Scenarios = {
     assert.match(await w.model.told(), /too low/);
     await w.page.getByRole("button", { name: "Reject All Changes to File" }).click();
     await w.holds("shop/cart.py", CART);
-    await w.command("View: Close All Editors");
+    await w.closeEditors();
   },
 
   async "a conflict is explained and writes nothing, and overwriting can be taken back"(w) {

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { eventually } from "../support/editor";
-import { edit } from "../support/model";
 import type { Scenarios } from "../support/suite";
 
 export const sessions: Scenarios = {
@@ -68,36 +67,20 @@ export const sessions: Scenarios = {
     await w.finished("Slowly does it");
   },
 
-  async "a click meant for a chat that is being left does not reach the next one"(w) {
-    for (const name of ["east", "west"]) {
-      await w.newChat();
-      w.write(`${name}.txt`, "old\n");
-      await w.turn(`Go ${name}`, edit(`${name}.txt`, "old", "new"), `Went ${name}.`);
-    }
-    await w.button("Undo").waitFor();
-    await w.titleButton("Show History");
-    await w.choice("Go east").waitFor();
-    await w.whileServerIsPaused(async () => {
-      await w.choice("Go east").click();
-      await w.quickInput.waitFor({ state: "hidden" });
-      await w.button("Undo").click();
-    });
-    await w.sees("Went east.");
-    await w.page.locator(".notification-toast").getByText("Another chat was opened first").waitFor();
-    assert.deepEqual([w.read("east.txt"), w.read("west.txt")], ["new\n", "new\n"]);
-    await w.command("Notifications: Clear All Notifications");
-  },
-
   async "after a crash the server is started again, and the chat goes on"(w) {
     await w.newChat();
     await w.model.script({ text: "Halfway", hold: true });
     await w.send("Remember the word lantern");
     await w.sees("Halfway");
+    await w.send("Never read");
+    // A slash command is answered after the steering, which therefore has arrived.
+    await w.send("/usage");
+    await w.sees(/prompt \d/);
     await w.box.fill("Still here");
     process.kill(Number(w.read("../pid")), "SIGKILL");
     await w.sees("seek stopped unexpectedly");
     await w.sees("Turn 1 was interrupted.");
-    assert.equal(await w.box.inputValue(), "Still here");
+    assert.equal(await w.box.inputValue(), "Never read\n\nStill here");
     await w.model.script("Going on.");
     await w.button("Continue").click();
     await w.finished("Going on.");

@@ -7,6 +7,7 @@ import { chat } from "./chat";
 import { firstRun } from "./firstRun";
 import { longWork } from "./longWork";
 import { HAS_SANDBOX, permissions, sandboxed, untrusted } from "./permissions";
+import { races } from "./races";
 import { review } from "./review";
 import { roots, ROOTS } from "./roots";
 import { sessions } from "./sessions";
@@ -16,7 +17,12 @@ describe("the extension in VS Code", () => {
   before(() => editor.start());
   after(() => editor.stop());
 
-  suite(editor, "at work", {}, { ...review, ...chat, ...buffers, ...longWork, ...sessions, ...permissions });
+  suite(
+    editor,
+    "at work",
+    {},
+    { ...review, ...chat, ...buffers, ...longWork, ...sessions, ...races, ...permissions },
+  );
   if (HAS_SANDBOX) suite(editor, "with a sandbox", { sandbox: true }, sandboxed);
   else void it.skip("with a sandbox, which needs bubblewrap");
   suite(editor, "with two roots", ROOTS, roots);

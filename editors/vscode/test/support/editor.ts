@@ -21,6 +21,8 @@ const SETTINGS = {
   "json.schemaDownload.enable": false,
   "remote.autoForwardPorts": false,
   "workbench.reduceMotion": "on",
+  // A view takes the focus some time after it is told to, when the next step may have opened a list.
+  "workbench.quickOpen.closeOnFocusLost": false,
   "editor.cursorBlinking": "solid",
   "security.workspace.trust.startupPrompt": "never",
   "files.autoSave": "off",

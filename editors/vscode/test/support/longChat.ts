@@ -21,6 +21,10 @@ export async function openLongChat(window: Window, items: number): Promise<void>
   await window.titleButton("Show History");
   await window.choice("Question 1").click();
   await window.sees(`Answer ${items / 2}`);
+  // The list of commands comes by itself, and is no part of a stream.
+  await window.box.fill("/");
+  await window.view.getByRole("option", { name: "/undo" }).waitFor();
+  await window.box.clear();
 }
 
 /** Scrolls up until the first prompt shows, so that every page is in memory. */

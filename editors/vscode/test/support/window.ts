@@ -151,7 +151,15 @@ export class Window {
   async newChat(): Promise<void> {
     await this.titleButton("New Chat");
     await this.sees("What shall we work on?");
-    await eventually(() => this.box.evaluate((box) => document.hasFocus() && document.activeElement === box));
+    await this.promptHasFocus();
+  }
+
+  promptHasFocus = () =>
+    eventually(() => this.box.evaluate((box) => document.hasFocus() && document.activeElement === box));
+
+  async closeEditors(): Promise<void> {
+    await this.command("View: Close All Editors");
+    await this.page.locator(".part.editor .tab").first().waitFor({ state: "detached" });
   }
 
   /** What is asked of the server meanwhile stays unanswered, as on a slow machine. */
@@ -159,6 +167,14 @@ export class Window {
     const pid = Number(this.read("../pid"));
     process.kill(pid, "SIGSTOP");
     await work().finally(() => process.kill(pid, "SIGCONT"));
+  }
+
+  /** The window's messages reach the extension in order, and this one needs no server. */
+  async extensionHasHeard(): Promise<void> {
+    const panel = this.page.locator(".part.panel");
+    await this.command("seek: Show Log");
+    await panel.getByRole("button", { name: /^Hide Panel/ }).click();
+    await panel.waitFor({ state: "hidden" });
   }
 
   async resizeSidebar(width: number): Promise<void> {
