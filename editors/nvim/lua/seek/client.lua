@@ -21,6 +21,10 @@ local function exited(failure)
   end
   require('seek.approval').withdraw()
   chat.transcript():settle()
+  if state.steering[1] then
+    require('seek.prompt').give_back(table.concat(state.steering, '\n\n'))
+    state.steering = {}
+  end
   state.changed()
   if failure and was_up then
     chat.report(failure.message .. '\nYour next request starts it again.', 'error')

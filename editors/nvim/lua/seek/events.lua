@@ -44,6 +44,8 @@ on['item/completed'] = function(params)
   chat.transcript():put(item)
   if item.type == 'todo_list' then
     state.todos = item.items
+  elseif item.type == 'user_message' and item.steering then
+    table.remove(state.steering, 1)
   elseif item.type == 'review' then
     require('seek.findings').show(item)
   elseif item.type == 'subagent' or item.job_id then
@@ -72,7 +74,7 @@ on['approval/resolved'] = function(params)
 end
 
 on['turn/completed'] = function(params)
-  state.activity = nil
+  state.activity, state.steering = nil, {}
   approval.withdraw()
   chat.transcript():settle()
   if params.status == 'cancelled' then

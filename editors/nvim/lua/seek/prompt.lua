@@ -89,6 +89,7 @@ local function deliver(message)
   end
   client.check(nil, failure)
   if methods[1] == 'turn/steer' then
+    table.insert(state.steering, message)
     task.mention('The agent will read that at its next step.')
   end
 end

@@ -9,7 +9,8 @@
 ---@field todos? { text: string, status: string }[]
 ---@field context_tokens? integer
 ---@field context_window? integer
-local M = {}
+---@field steering string[] What the agent has yet to read.
+local M = { steering = {} }
 
 ---@param event string
 ---@param data? table
