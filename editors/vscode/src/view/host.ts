@@ -6,7 +6,7 @@ declare function acquireVsCodeApi(): { postMessage(message: ToHost): void };
 
 const api = acquireVsCodeApi();
 const waiting = new Map<number, (value: unknown) => void>();
-let calls = 0;
+let calls = Date.now(); // Not 0, or a rebuilt view could take a reply meant for the last one.
 
 /** Resolves to undefined if the action failed. The host has then told the user. */
 export function ask<A extends keyof Actions>(action: A, ...args: Parameters<Actions[A]>) {
