@@ -46,6 +46,7 @@ def many_files(rig, count):
         rig.figures["the command, with its recording"] = rig.steps(
             session, [call("bash", command=change.format(2))]
         )[0]
+        rig.time("`checkpoint/list`", lambda: session.call("checkpoint/list"), 5)
         take_back(rig, session)
     rig.time("such a command alone", lambda: rig.run("sh", "-c", change.replace("= 1", "= 2").format(3)))
     return f"{count:,} files"
