@@ -34,10 +34,10 @@ local function exited(failure)
 end
 
 ---@async
----@param body async fun(...): any
+---@param body async fun(): any
 ---@return any
-local function run(body, ...)
-  return body(...)
+local function run(body)
+  return body()
 end
 
 local exclusively = task.in_turn(run)

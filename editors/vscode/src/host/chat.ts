@@ -157,7 +157,7 @@ export class Chat {
     this.refreshSession();
   }
 
-  /** No notification tells of the title that the first prompt gives, or of the count of turns. */
+  /** No notification tells of the count of turns, or of a title that a later prompt gives. */
   private refreshSession(): void {
     this.inBackground(async () => {
       const { session } = await this.request("session/resume", { limit: 0 });

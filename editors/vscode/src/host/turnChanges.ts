@@ -7,10 +7,7 @@ import type { Chat } from "./chat";
 const MOST_DIFFED = 200; // Past this, the files are listed without their line counts.
 
 export async function changesOf(chat: Chat, turn: number): Promise<TurnChanges> {
-  const [{ changes }, { checkpoints }] = await Promise.all([
-    chat.request("change/list", { turn }),
-    chat.request("checkpoint/list", {}),
-  ]);
+  const { changes } = await chat.request("change/list", { turn });
   const listed = new Map<string, FileSummary>();
   for (const { files, undone, uncertain = false } of changes) {
     for (const file of files) {
@@ -19,13 +16,17 @@ export async function changesOf(chat: Chat, turn: number): Promise<TurnChanges> 
       listed.set(file.path, { ...file, added: 0, removed: 0, undone: state, uncertain });
     }
   }
-  const checkpoint = checkpoints.find((each) => each.turn === turn);
   const onlyEdits = changes.length > 0 && changes.every(({ source }) => source === "edit");
-  const gaps = checkpoint?.coverage === "full" || onlyEdits ? undefined : checkpoint;
+  const gaps = onlyEdits ? undefined : await gapsOf(chat, turn);
   if (listed.size > MOST_DIFFED) return { files: [...listed.values()], gaps };
 
   const { files } = await chat.request("change/diff", { turn });
   return { gaps, files: files.map(summarise) };
+}
+
+async function gapsOf(chat: Chat, turn: number): Promise<TurnChanges["gaps"]> {
+  const { checkpoints } = await chat.request("checkpoint/list", {});
+  return checkpoints.find((each) => each.turn === turn && each.coverage !== "full");
 }
 
 function summarise({ path, kind, hunks, uncertain = false, undone }: FileDiff): FileSummary {
